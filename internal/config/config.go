@@ -1,0 +1,138 @@
+// Package config reads throng's TOML file, fills in its defaults and checks it.
+//
+// To add a key, add a tagged field here, its default in defaults.go, its rule
+// in a check_*.go file and its row in docs/configuration.md.
+package config
+
+// Values of the keys that take one of a few words.
+const (
+	Off = "off" // Admin.Listen
+
+	FormatText = "text"
+	FormatJSON = "json"
+
+	EngineAuto  = "auto"
+	EngineUring = "uring"
+	EngineEpoll = "epoll"
+
+	ServiceEcho    = "echo"
+	ServiceSHA256  = "sha256"
+	ServiceGateway = "gateway"
+
+	RefusalStatus = "status" // 503
+	RefusalClose  = "close"  // 101, then Close 1013
+
+	ModeWarm   = "warm"
+	ModeReuse  = "reuse"
+	ModeDirect = "direct"
+)
+
+// Nonce stands for a fresh random string in a Reset's Send and Expect.
+const Nonce = "{nonce}"
+
+// Config is a whole configuration, with every default filled in.
+type Config struct {
+	Data      string     `toml:"data"`
+	Log       Log        `toml:"log"`
+	Admin     Admin      `toml:"admin"`
+	Engine    Engine     `toml:"engine"`
+	Limits    Limits     `toml:"limits"`
+	Listeners []Listener `toml:"listener"`
+	Routes    []Route    `toml:"route"`
+	Pools     []Pool     `toml:"pool"`
+}
+
+// Log says what goes to standard error. Level is a name that slog.Level parses.
+type Log struct {
+	Level  string `toml:"level"`
+	Format string `toml:"format"`
+}
+
+// Admin places the admin port. Listen is an address, or Off.
+type Admin struct {
+	Listen string `toml:"listen"`
+}
+
+// Engine tunes the event loops.
+type Engine struct {
+	Kind    string   `toml:"kind"`
+	Gather  Duration `toml:"gather"`
+	Workers int      `toml:"workers"` // 0: one per core
+}
+
+// Limits bounds what peers can make the server hold or wait for.
+type Limits struct {
+	HeadSize     Size     `toml:"head_size"`
+	HeadTimeout  Duration `toml:"head_timeout"`
+	MessageSize  Size     `toml:"message_size"`
+	LineSize     Size     `toml:"line_size"`
+	PingAfter    Duration `toml:"ping_after"`
+	ReplyTimeout Duration `toml:"reply_timeout"`
+	IdleTimeout  Duration `toml:"idle_timeout"`
+	StallTimeout Duration `toml:"stall_timeout"`
+	CloseTimeout Duration `toml:"close_timeout"`
+	Buffers      Size     `toml:"buffers"`
+	Connections  int      `toml:"connections"` // 0: what the descriptor limit allows
+	Drain        Duration `toml:"drain"`
+}
+
+// Listener is one TCP port. With no Service it speaks HTTP and WebSocket, by the routes.
+type Listener struct {
+	Address string `toml:"address"`
+	Service string `toml:"service"`
+}
+
+// Route gives a path prefix to a service. Path ends in a slash only if it is "/".
+type Route struct {
+	Path    string `toml:"path"`
+	Service string `toml:"service"`
+	Pool    string `toml:"pool"`
+	Refusal string `toml:"refusal"`
+}
+
+// Pool is a set of interchangeable backends and the way their connections are used.
+type Pool struct {
+	Name         string    `toml:"name"`
+	Mode         string    `toml:"mode"`
+	Reset        Reset     `toml:"reset"`
+	Stateless    bool      `toml:"stateless"`
+	Warm         int       `toml:"warm"`
+	Queue        int       `toml:"queue"`
+	QueueTimeout Duration  `toml:"queue_timeout"`
+	DialTimeout  Duration  `toml:"dial_timeout"`
+	MaxBackoff   Duration  `toml:"max_backoff"`
+	MaxAge       Duration  `toml:"max_age"` // 0: never too old
+	Subprotocol  string    `toml:"subprotocol"`
+	KeepAlive    KeepAlive `toml:"keepalive"`
+	Health       Health    `toml:"health"`
+	Backends     []Backend `toml:"backends"`
+}
+
+// Reset is the exchange that proves a used connection clean. Send is "" when unset.
+type Reset struct {
+	Send    string   `toml:"send"`
+	Expect  string   `toml:"expect"`
+	Timeout Duration `toml:"timeout"`
+}
+
+// KeepAlive is a message that holds ready connections open. Send is "" when
+// unset, and Expect is "" when the backend does not answer it.
+type KeepAlive struct {
+	Send   string   `toml:"send"`
+	Expect string   `toml:"expect"`
+	Every  Duration `toml:"every"`
+}
+
+// Health is a backend's check: Send answered by Expect, or a ping when Send is "".
+type Health struct {
+	Send    string   `toml:"send"`
+	Expect  string   `toml:"expect"`
+	Every   Duration `toml:"every"`
+	Timeout Duration `toml:"timeout"`
+}
+
+// Backend is one server behind the gateway.
+type Backend struct {
+	URL      string `toml:"url"`
+	Capacity int    `toml:"capacity"` // 0: no limit
+}

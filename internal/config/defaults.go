@@ -1,0 +1,68 @@
+package config
+
+import "time"
+
+// DefaultAddress is where routes are served when no listener is given.
+const DefaultAddress = "127.0.0.1:8080"
+
+// Default returns every default, with no listener, route or pool.
+func Default() *Config {
+	return &Config{
+		Data:   "throng-data",
+		Log:    Log{Level: "info", Format: FormatText},
+		Admin:  Admin{Listen: "127.0.0.1:9090"},
+		Engine: Engine{Kind: EngineAuto, Gather: Duration{250 * time.Microsecond}},
+		Limits: Limits{
+			HeadSize:     32 << 10,
+			HeadTimeout:  Duration{10 * time.Second},
+			MessageSize:  16 << 20,
+			LineSize:     1 << 20,
+			PingAfter:    Duration{30 * time.Second},
+			ReplyTimeout: Duration{30 * time.Second},
+			IdleTimeout:  Duration{5 * time.Minute},
+			StallTimeout: Duration{30 * time.Second},
+			CloseTimeout: Duration{5 * time.Second},
+			Buffers:      256 << 20,
+			Drain:        Duration{30 * time.Second},
+		},
+	}
+}
+
+// DefaultPool returns a pool with every default and no backend.
+func DefaultPool(name string) Pool {
+	return Pool{
+		Name:         name,
+		Mode:         ModeWarm,
+		Reset:        Reset{Timeout: Duration{2 * time.Second}},
+		Warm:         4,
+		Queue:        1000,
+		QueueTimeout: Duration{10 * time.Second},
+		DialTimeout:  Duration{5 * time.Second},
+		MaxBackoff:   Duration{5 * time.Second},
+		MaxAge:       Duration{time.Hour},
+		KeepAlive:    KeepAlive{Every: Duration{5 * time.Second}},
+		Health:       Health{Every: Duration{10 * time.Second}, Timeout: Duration{5 * time.Second}},
+	}
+}
+
+// defaulter is an element of a list that has defaults of its own.
+type defaulter interface{ setDefaults() }
+
+func (p *Pool) setDefaults()  { *p = DefaultPool("") }
+func (r *Route) setDefaults() { *r = Route{Refusal: RefusalStatus} }
+
+// ForBackends returns a gateway at "/" on DefaultAddress, before the given backends.
+func ForBackends(urls []string) (*Config, error) {
+	pool := DefaultPool("default")
+	for _, url := range urls {
+		pool.Backends = append(pool.Backends, Backend{URL: url})
+	}
+	c := Default()
+	c.Listeners = []Listener{{Address: DefaultAddress}}
+	c.Routes = []Route{{Path: "/", Service: ServiceGateway, Pool: pool.Name, Refusal: RefusalStatus}}
+	c.Pools = []Pool{pool}
+	if err := c.Validate(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
