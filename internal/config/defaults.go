@@ -1,6 +1,10 @@
 package config
 
-import "time"
+import (
+	"cmp"
+	"strings"
+	"time"
+)
 
 // DefaultAddress is where routes are served when no listener is given.
 const DefaultAddress = "127.0.0.1:8080"
@@ -48,8 +52,21 @@ func DefaultPool(name string) Pool {
 // defaulter is an element of a list that has defaults of its own.
 type defaulter interface{ setDefaults() }
 
-func (p *Pool) setDefaults()  { *p = DefaultPool("") }
-func (r *Route) setDefaults() { *r = Route{Refusal: RefusalStatus} }
+func (p *Pool) setDefaults() { *p = DefaultPool("") }
+
+// normalize fills in the defaults that depend on other keys, and gives each path one spelling.
+func (c *Config) normalize() {
+	if len(c.Listeners) == 0 && len(c.Routes) > 0 {
+		c.Listeners = []Listener{{Address: DefaultAddress}}
+	}
+	for i := range c.Routes {
+		r := &c.Routes[i]
+		r.Refusal = cmp.Or(r.Refusal, RefusalStatus)
+		if len(r.Path) > 1 && !strings.HasSuffix(r.Path, "//") {
+			r.Path = strings.TrimSuffix(r.Path, "/")
+		}
+	}
+}
 
 // ForBackends returns a gateway at "/" on DefaultAddress, before the given backends.
 func ForBackends(urls []string) (*Config, error) {
@@ -58,8 +75,7 @@ func ForBackends(urls []string) (*Config, error) {
 		pool.Backends = append(pool.Backends, Backend{URL: url})
 	}
 	c := Default()
-	c.Listeners = []Listener{{Address: DefaultAddress}}
-	c.Routes = []Route{{Path: "/", Service: ServiceGateway, Pool: pool.Name, Refusal: RefusalStatus}}
+	c.Routes = []Route{{Path: "/", Service: ServiceGateway, Pool: pool.Name}}
 	c.Pools = []Pool{pool}
 	if err := c.Validate(); err != nil {
 		return nil, err

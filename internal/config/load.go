@@ -2,25 +2,64 @@ package config
 
 import (
 	"bytes"
+	"fmt"
+	"io"
 	"os"
+	"reflect"
 
 	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// Load reads and checks the file at path.
+const maxFileSize Size = 1 << 20
+
+// Load reads and checks the file at path. If there is none, the error matches fs.ErrNotExist.
 func Load(path string) (*Config, error) {
-	data, err := os.ReadFile(path)
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, int64(maxFileSize)+1))
 	if err != nil {
 		return nil, err
 	}
 	return Parse(path, data)
 }
 
-// Parse reads and checks a file's content; name is used in errors.
+// Parse reads and checks a file's content. Its error is an *Error that cites name.
 func Parse(name string, data []byte) (*Config, error) {
-	c := Default()
-	return c, toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(c)
+	r := &report{file: name}
+	if len(data) > int(maxFileSize) {
+		r.add(key{}, nil, "the file is larger than %s; is it really a configuration?", maxFileSize)
+		return nil, r.err()
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	// Multi-line strings go out byte for byte, so they must not depend on the editor.
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+
+	var tree map[string]any
+	if err := toml.Unmarshal(text, &tree); err != nil {
+		r.syntax(text, err)
+		return nil, r.err()
+	}
+	c, root := Default(), locate(text)
+	r.bind(root, tree, reflect.ValueOf(c).Elem())
+	r.checkConfig(root, c)
+	if err := r.err(); err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
-// Validate checks a configuration that was built or changed in code.
-func (c *Config) Validate() error { return nil }
+// Validate checks a configuration that was built or changed in code, after completing
+// its routes and listeners as Parse does. Its error is an *Error without file or lines.
+func (c *Config) Validate() error {
+	var r report
+	r.checkConfig(key{}, c)
+	return r.err()
+}

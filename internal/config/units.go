@@ -24,11 +24,16 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// String gives the duration as a person would write it: "5m", not "5m0s".
+func (d Duration) String() string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m", "µ", "u").Replace(d.Duration.String())
+}
+
 // Size is a number of bytes, written as "16MiB", "16 MB" or an integer.
 type Size int
 
-// A comma is left out on purpose: humanize would read "1,5 MB" as 15 MB.
-var sizeSyntax = regexp.MustCompile(`^(\d+|\d+(\.\d+)? ?(?i:[kmgt]i?b?)|\d+ ?[bB])$`)
+// Narrower than humanize, which reads "1,5 MB" as 15 MB, and "32k" as 32,000 where nginx means 32,768.
+var sizeSyntax = regexp.MustCompile(`^(?i:\d+( ?b)?|\d+(\.\d\d?)? ?[kmgt](i|b|ib))$`)
 
 // UnmarshalText reads a size.
 func (s *Size) UnmarshalText(text []byte) error {

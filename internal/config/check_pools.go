@@ -1,0 +1,167 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/url"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+var (
+	poolName  = regexp.MustCompile(`^[\w.-]{1,64}$`)
+	httpToken = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]*$")
+)
+
+func (r *report) checkPools(list key, pools []Pool) {
+	names := map[string]key{}
+	backends := map[string]backendUse{}
+	for i, p := range pools {
+		k := list.item(i)
+		r.checkPoolName(k.child("name"), p.Name, names)
+		r.checkMode(k, p)
+		within(r, k.child("warm"), p.Warm, 0, 100_000)
+		within(r, k.child("queue"), p.Queue, 0, maxCount)
+		r.timeout(k.child("queue_timeout"), p.QueueTimeout)
+		r.timeout(k.child("dial_timeout"), p.DialTimeout)
+		r.timeout(k.child("max_backoff"), p.MaxBackoff)
+		r.timeoutOrZero(k.child("max_age"), p.MaxAge)
+		if !httpToken.MatchString(p.Subprotocol) {
+			r.add(k.child("subprotocol"), p.Subprotocol, `must be one name without spaces, commas or slashes, such as "speech.v1"`)
+		}
+		r.checkKeepAlive(k.child("keepalive"), p.KeepAlive)
+		r.checkHealth(k.child("health"), p.Health)
+		if len(p.Backends) == 0 {
+			r.add(k.child("backends"), nil, `missing; set it to a list, such as [{ url = "ws://127.0.0.1:2700" }]`)
+		}
+		for j, b := range p.Backends {
+			r.checkBackend(k.child("backends").item(j), b, i, backends)
+		}
+	}
+}
+
+func (r *report) checkPoolName(k key, name string, seen map[string]key) {
+	if !r.required(k, name, "the name that routes give as their pool") {
+		return
+	}
+	if !poolName.MatchString(name) {
+		r.add(k, name, `must be at most 64 ASCII letters, digits, "_", "-" or "."`)
+	} else if other, duplicate := seen[name]; duplicate {
+		r.add(k, name, "another pool%s has this name; rename one", other.where())
+	} else {
+		seen[name] = k
+	}
+}
+
+func (r *report) checkMode(pool key, p Pool) {
+	mode, reset, stateless := pool.child("mode"), pool.child("reset"), pool.child("stateless")
+	r.oneOf(mode, p.Mode, ModeWarm, ModeReuse, ModeDirect)
+	hasReset := reset.given() || p.Reset.Send != "" || p.Reset.Expect != ""
+	switch p.Mode {
+	case ModeReuse:
+		if hasReset && p.Stateless {
+			r.add(stateless, true, "cannot be combined with reset; keep reset unless the backend remembers nothing between messages")
+		} else if !hasReset && !p.Stateless && !stateless.faulty {
+			r.add(mode, p.Mode, `needs proof that a connection is clean; add reset = { send = "reset {nonce}", expect = "reset_ok {nonce}" } or stateless = true`)
+		}
+		if hasReset {
+			r.checkReset(reset, p.Reset)
+		}
+	case ModeWarm, ModeDirect:
+		const fix = `has no effect in mode %q; set mode = "reuse", or remove it`
+		if hasReset && !mode.faulty {
+			r.add(reset, nil, fix, p.Mode)
+		}
+		if p.Stateless && !mode.faulty {
+			r.add(stateless, true, fix, p.Mode)
+		}
+	}
+}
+
+func (r *report) checkReset(k key, reset Reset) {
+	nonce := func(k key, text, example string) {
+		if r.required(k, text, "text with "+Nonce+", such as "+show(example)) && !strings.Contains(text, Nonce) {
+			r.add(k, text, "must contain %s, as %q does, so that no earlier reply can pass for the answer", Nonce, example)
+		}
+	}
+	nonce(k.child("send"), reset.Send, "reset {nonce}")
+	nonce(k.child("expect"), reset.Expect, "reset_ok {nonce}")
+	r.timeout(k.child("timeout"), reset.Timeout)
+}
+
+func (r *report) checkKeepAlive(k key, keep KeepAlive) {
+	if k.given() || keep.Expect != "" {
+		r.required(k.child("send"), keep.Send, "the text message that keeps a connection open")
+	}
+	r.timeout(k.child("every"), keep.Every)
+}
+
+func (r *report) checkHealth(k key, health Health) {
+	if health.Send != "" || health.Expect != "" {
+		r.required(k.child("send"), health.Send, "the text message that asks for the expected reply")
+		r.required(k.child("expect"), health.Expect, "text that a healthy backend's reply contains")
+	}
+	r.timeout(k.child("every"), health.Every)
+	r.timeout(k.child("timeout"), health.Timeout)
+}
+
+// backendUse is the latest mention of a URL.
+type backendUse struct {
+	key     key
+	pool    int
+	limited bool
+}
+
+func (r *report) checkBackend(backend key, b Backend, pool int, seen map[string]backendUse) {
+	capacity := backend.child("capacity")
+	if b.Capacity == 0 && capacity.given() {
+		r.add(capacity, 0, "could mean no limit or no clients; remove the key for no limit, or the backend for none")
+	} else if b.Capacity != 0 {
+		within(r, capacity, b.Capacity, 1, maxCount)
+	}
+
+	k := backend.child("url")
+	if !r.required(k, b.URL, `a WebSocket URL, such as "ws://127.0.0.1:2700"`) {
+		return
+	}
+	id, fix := identify(b.URL)
+	other, duplicate := seen[id]
+	switch {
+	case fix != "":
+		r.add(k, b.URL, "%s", fix)
+	case duplicate && other.pool == pool:
+		r.add(k, b.URL, "this pool already has this backend%s; list it once", other.key.where())
+	case duplicate && (other.limited || b.Capacity != 0):
+		r.add(k, b.URL, "another pool has this backend%s, and pools cannot share a capacity; point both routes at one pool", other.key.where())
+	default:
+		seen[id] = backendUse{key: k, pool: pool, limited: b.Capacity != 0}
+	}
+}
+
+// identify gives all spellings of a backend's URL one form, or says what is wrong with it.
+func identify(raw string) (id, fix string) {
+	const shape = `must be a WebSocket URL, such as "ws://127.0.0.1:2700" or "ws://speech.internal/v1?lang=en"`
+	if strings.ContainsFunc(raw, func(c rune) bool { return c <= ' ' || c > unicode.MaxASCII }) {
+		return "", "has a space or a non-ASCII character; remove or percent-encode it"
+	}
+	u, err := url.Parse(raw)
+	switch {
+	case err != nil:
+		return "", shape
+	case u.Scheme == "wss":
+		return "", "TLS to backends is not supported; use ws://"
+	case u.Scheme != "ws":
+		return "", shape
+	case u.User != nil:
+		return "", "a user or password in the URL would not be sent; remove it"
+	case strings.Contains(raw, "#"):
+		return "", "a WebSocket URL has no fragment; remove it, or write # as %23"
+	}
+	host, port, ok := splitAddress(net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "80")))
+	if !ok || host == "" || port == 0 {
+		return "", shape
+	}
+	return fmt.Sprintf("%s %d %s", host, port, u.RequestURI()), ""
+}
