@@ -1,0 +1,142 @@
+package engine
+
+import "math/bits"
+
+const (
+	// Buffers come in powers of two. Those up to maxPooled are reused.
+	minBuffer   = 512
+	poolClasses = 8
+	maxPooled   = minBuffer << (poolClasses - 1)
+	// maxSpare bounds the unused buffers that one loop keeps.
+	maxSpare = 4 << 20
+)
+
+// buffers is all the bytes that one connection holds.
+type buffers struct {
+	in       []byte
+	consumed int // of in
+	seen     int // of the rest of in
+
+	kept []byte
+
+	out    [][]byte
+	sent   int // of out[0]
+	queued int
+	stall  stall
+
+	held int // bytes charged to the budget
+	rank int // the place among the holders of its size class
+}
+
+// Keep adds p to bytes that the handler wants held for it, such as the parts of
+// a message. They count against the budget, and are dropped on expulsion.
+func (c *Conn) Keep(p []byte) {
+	if len(p) > 0 && !c.is(ending) {
+		l := c.Loop()
+		b := l.buffersOf(c)
+		b.kept = append(l.grow(c, b.kept, len(p)), p...)
+	}
+}
+
+// Kept returns what was given to Keep. It is valid until the next Keep or
+// Forget, and until the handler returns.
+func (c *Conn) Kept() []byte {
+	if c.buf == nil {
+		return nil
+	}
+	return c.buf.kept
+}
+
+// Forget drops what was given to Keep.
+func (c *Conn) Forget() {
+	if b := c.buf; b != nil {
+		l := c.Loop()
+		l.giveBack(c, b.kept)
+		b.kept = nil
+		l.tidy(c)
+	}
+}
+
+// pool is one loop's unused buffers.
+type pool struct {
+	bytes [poolClasses][][]byte
+	spare int
+	sets  []*buffers
+}
+
+func poolClass(size int) int { return bits.Len(uint(size-1) / minBuffer) }
+
+func (p *pool) get(size int) []byte {
+	class := poolClass(size)
+	if class >= poolClasses || len(p.bytes[class]) == 0 {
+		return make([]byte, 0, minBuffer<<class)
+	}
+	b := pop(&p.bytes[class])
+	p.spare -= cap(b)
+	return b
+}
+
+func (p *pool) put(b []byte) {
+	if cap(b) <= maxPooled && p.spare+cap(b) <= maxSpare {
+		class := poolClass(cap(b))
+		p.bytes[class] = append(p.bytes[class], b[:0])
+		p.spare += cap(b)
+	}
+}
+
+func pop[T any](stack *[]T) (top T) {
+	last := len(*stack) - 1
+	top, (*stack)[last] = (*stack)[last], top
+	*stack = (*stack)[:last]
+	return top
+}
+
+func (l *Loop) buffersOf(c *Conn) *buffers {
+	if c.buf == nil {
+		if len(l.pool.sets) > 0 {
+			c.buf = pop(&l.pool.sets)
+		} else {
+			c.buf = new(buffers)
+		}
+	}
+	return c.buf
+}
+
+// tidy returns c's set of buffers if it holds nothing.
+func (l *Loop) tidy(c *Conn) {
+	if b := c.buf; b != nil && b.held == 0 {
+		c.buf = nil
+		if len(l.pool.sets) < maxSpare/minChunk {
+			l.pool.sets = append(l.pool.sets, b)
+		}
+	}
+}
+
+// grow returns b with room for n more bytes, charged to c.
+func (l *Loop) grow(c *Conn, b []byte, n int) []byte {
+	if len(b)+n <= cap(b) {
+		return b
+	}
+	larger := append(l.pool.get(len(b)+n), b...)
+	l.holdings.charge(c, cap(larger))
+	l.giveBack(c, b)
+	return larger
+}
+
+func (l *Loop) giveBack(c *Conn, b []byte) {
+	if cap(b) > 0 {
+		l.holdings.charge(c, -cap(b))
+		l.pool.put(b)
+	}
+}
+
+// abandonInput drops all but the output. The buffers go to the collector and
+// not to the pool, since a handler further up the stack may be reading them.
+func (l *Loop) abandonInput(c *Conn) {
+	if b := c.buf; b != nil {
+		l.holdings.charge(c, -cap(b.in)-cap(b.kept))
+		b.in, b.kept, b.consumed, b.seen = nil, nil, 0, 0
+	}
+	l.forgetJob(c)
+	l.tidy(c)
+}

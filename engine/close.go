@@ -1,0 +1,87 @@
+package engine
+
+import "math"
+
+// Close ends the connection in good order: it sends the queued output and a
+// FIN, discards further input, and waits up to the close timeout for the peer
+// to hang up. Closing at once could reset the connection and destroy that output.
+func (c *Conn) Close() {
+	if c.is(closing | dead) {
+		return
+	}
+	if c.is(connecting) {
+		c.Abort(nil)
+		return
+	}
+	l := c.Loop()
+	c.state = c.state&^(held|hasDeadline|hasPartial) | closing
+	l.abandonInput(c)
+	l.queueRead(c)
+	l.notify(c, noticeClose)
+}
+
+// Abort closes the connection in this turn, dropping queued output. OnClose
+// is given err, unless an earlier cause is known.
+func (c *Conn) Abort(err error) {
+	if c.is(dead) {
+		return
+	}
+	l := c.Loop()
+	c.blame(err)
+	c.state = c.state&^held | dead
+	l.dropOutput(c)
+	l.abandonInput(c)
+	l.notify(c, noticeClose)
+}
+
+// expel closes c after its handler has had the last word.
+func (l *Loop) expel(c *Conn, cause error) {
+	if c.is(ending) {
+		return
+	}
+	c.blame(cause)
+	c.state = c.state&^held | expelled
+	l.abandonInput(c)
+	l.notify(c, noticeExpelled)
+}
+
+// advanceClose takes whichever step of closing is now possible.
+func (l *Loop) advanceClose(c *Conn) {
+	switch {
+	case c.is(closed):
+	case c.is(dead):
+		l.finish(c)
+	case !c.is(closing) || c.Queued() > 0:
+	case c.is(sawEOF | writeBroken):
+		l.finish(c)
+	case !c.is(shutDown):
+		shutDownOutput(c.fd)
+		c.state |= shutDown
+		l.setDeadline(c, l.engine.options.CloseTimeout)
+	}
+}
+
+// lingerOver gives a peer more time for as long as it keeps taking our output.
+func (l *Loop) lingerOver(c *Conn) {
+	if unsent := unacknowledged(c.fd); unsent > 0 && unsent != c.needRare().lingering {
+		c.rare.lingering = unsent
+		l.setDeadline(c, l.engine.options.CloseTimeout)
+		return
+	}
+	c.Abort(nil)
+}
+
+func (l *Loop) finish(c *Conn) {
+	if c.fd >= 0 {
+		// A peer that takes nothing would keep the kernel's buffers for minutes.
+		closeSocket(c.fd, c.is(blocked))
+	}
+	c.fd = -1
+	c.state |= dead | closed
+	c.posts.Store(math.MinInt32 / 2)
+	l.wheel.remove(c)
+	l.conns.remove(c)
+	l.guard(nil, func() { c.handler.OnClose(c, c.Err()) })
+	c.handler = nil
+	l.engine.uncount(c.is(accepted))
+}

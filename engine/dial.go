@@ -1,0 +1,122 @@
+package engine
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"time"
+)
+
+const (
+	// attemptTimeout is the wait for one address of a name that has more.
+	attemptTimeout = time.Second
+	lookupTimeout  = 10 * time.Second
+)
+
+// Dial starts a connection to address, a host and port, on this loop. Output
+// may be written at once. The handler gets Opened, or OnClose with the reason;
+// SetDeadline bounds the wait. A name is looked up off the loop, and its
+// addresses are tried in turn.
+func (l *Loop) Dial(address string, h Handler) *Conn {
+	return l.DialFrom(netip.AddrPort{}, address, h)
+}
+
+// DialFrom is Dial from a given local address, whose port may be zero.
+func (l *Loop) DialFrom(local netip.AddrPort, address string, h Handler) *Conn {
+	c := &Conn{fd: -1, handler: h, state: connecting}
+	c.loop.Store(l)
+	l.conns.add(c)
+	l.engine.dialled.Add(1)
+	if l.stopping {
+		c.Abort(ErrStopped)
+	} else if remote, err := netip.ParseAddrPort(address); err != nil {
+		c.needRare().local = local
+		l.lookUp(c, address)
+	} else if err := l.connect(c, local, remote); err != nil {
+		c.Abort(dialError(err))
+	}
+	return c
+}
+
+func dialError(err error) error { return &net.OpError{Op: "dial", Net: "tcp", Err: err} }
+
+func (l *Loop) connect(c *Conn, local, remote netip.AddrPort) (err error) {
+	if c.fd, err = connect(local, remote); err != nil {
+		return err
+	}
+	return l.poller.watch(c.fd, c.slot, c.generation)
+}
+
+func (l *Loop) lookUp(c *Conn, address string) {
+	l.yield = true
+	queued := l.engine.lookups.submit(func() {
+		if c.posts.Load() < 0 {
+			return // it has closed meanwhile
+		}
+		found, err := resolve(l.engine.lookupContext, address)
+		c.postOwn(func(c *Conn) {
+			c.rare.untried = found
+			l.dialNext(c, err)
+		})
+	})
+	if !queued {
+		c.Abort(dialError(ErrBusy))
+	}
+}
+
+func resolve(ctx context.Context, address string) ([]netip.AddrPort, error) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	host, service, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	port, err := net.DefaultResolver.LookupPort(ctx, "tcp", service)
+	if err != nil {
+		return nil, err
+	}
+	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+	var found []netip.AddrPort
+	for _, ip := range ips {
+		found = append(found, netip.AddrPortFrom(ip, uint16(port)))
+	}
+	return found, err
+}
+
+// dialNext tries the next address; with none left, the dial fails with cause.
+func (l *Loop) dialNext(c *Conn, cause error) {
+	for r := c.rare; r != nil && len(r.untried) > 0; {
+		if c.fd >= 0 {
+			closeSocket(c.fd, false)
+			l.conns.renew(c)
+		}
+		remote := r.untried[0]
+		r.untried = r.untried[1:]
+		if cause = l.connect(c, r.local, remote); cause == nil {
+			c.progressed = l.tick
+			l.schedule(c)
+			return
+		}
+	}
+	c.Abort(dialError(cause))
+}
+
+// finishDial reports whether the event says that c is now established.
+func (l *Loop) finishDial(c *Conn, e pollEvent) bool {
+	if c.is(dead) || !e.writable() {
+		return false
+	}
+	if e.failed() {
+		l.dialNext(c, socketError(c.fd))
+		return false
+	}
+	c.state &^= connecting
+	if c.Err() == nil && !c.is(working) {
+		c.rare = nil
+	}
+	c.heard = l.tick
+	l.schedule(c)
+	l.notify(c, noticeOpened)
+	l.queueFlush(c)
+	return true
+}

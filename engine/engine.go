@@ -1,0 +1,153 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Name look-ups get workers of their own, as they wait rather than compute.
+const lookupWorkers = 16
+
+// An Engine is a set of loops with their listeners and workers. Its methods
+// may be called from any goroutine, but those that wait not from a handler.
+type Engine struct {
+	options Options
+	epoch   time.Time
+	loops   []*Loop
+	maxOpen int64 // sockets that the descriptor limit allows, less the reserve
+
+	workers, lookups *workers
+	lookupContext    context.Context
+	cancelLookups    context.CancelFunc
+
+	accepted, dialled atomic.Int64
+	buffered          atomic.Int64
+	listens           atomic.Uint32
+	draining          atomic.Bool
+	vacant            chan struct{} // signalled when the last accepted connection closes
+
+	running  sync.WaitGroup
+	stopOnce sync.Once
+}
+
+// Stats is an engine's state at one moment.
+type Stats struct {
+	// Accepted and Dialled count open connections.
+	Accepted, Dialled int
+	// Buffered is the bytes of buffers that connections hold.
+	Buffered int
+}
+
+// New starts an engine. Close or Shutdown stops it.
+func New(options Options) (*Engine, error) {
+	options = options.withDefaults()
+	if !slices.Contains([]Kind{Auto, Uring, Epoll}, options.Kind) {
+		return nil, fmt.Errorf("unknown engine %q: use auto, uring or epoll", options.Kind)
+	}
+	if min(options.Loops, options.Workers, options.MaxConns, options.Buffers) < 0 ||
+		min(options.StallTimeout, options.CloseTimeout) < 0 {
+		return nil, errors.New("engine options other than Gather cannot be negative")
+	}
+	descriptors := descriptorLimit()
+	e := &Engine{
+		options: options,
+		epoch:   time.Now(),
+		maxOpen: descriptors - min(max(descriptors/32, 32), 1024) - int64(4*options.Loops),
+		workers: newWorkers(options.Workers),
+		lookups: newWorkers(lookupWorkers),
+		vacant:  make(chan struct{}, 1),
+	}
+	for range options.Loops {
+		p, err := e.openPoller()
+		if err != nil {
+			for _, l := range e.loops {
+				l.poller.close()
+			}
+			return nil, err
+		}
+		e.loops = append(e.loops, newLoop(e, p))
+	}
+	e.lookupContext, e.cancelLookups = context.WithCancel(context.Background())
+	for _, l := range e.loops {
+		e.running.Go(l.run)
+	}
+	return e, nil
+}
+
+// openPoller also settles what Auto means on this machine.
+func (e *Engine) openPoller() (*poller, error) {
+	p, err := newPoller()
+	if err != nil || e.options.Kind == Epoll {
+		return p, err
+	}
+	switch err := p.useRing(); {
+	case err == nil:
+		if len(e.loops) == e.options.Loops-1 {
+			e.options.Kind = Uring
+		}
+	case e.options.Kind == Uring:
+		p.close()
+		return nil, fmt.Errorf("io_uring is not available (use the engine auto or epoll): %w", err)
+	default:
+		e.options.Logger.Info("io_uring is not available, so reads and writes are not batched", "cause", err)
+		e.options.Kind = Epoll
+	}
+	return p, nil
+}
+
+// Kind returns the kind in use, which is never Auto.
+func (e *Engine) Kind() Kind { return e.options.Kind }
+
+// Loops returns the engine's loops.
+func (e *Engine) Loops() []*Loop { return slices.Clone(e.loops) }
+
+// Stats returns the engine's present state.
+func (e *Engine) Stats() Stats {
+	return Stats{Accepted: int(e.accepted.Load()), Dialled: int(e.dialled.Load()), Buffered: int(e.buffered.Load())}
+}
+
+// Shutdown stops accepting, sends Draining to every handler, waits until the
+// accepted connections have closed or ctx ends, and then calls Close.
+func (e *Engine) Shutdown(ctx context.Context) {
+	e.draining.Store(true)
+	for _, l := range e.loops {
+		l.call(l.drain)
+	}
+	for e.accepted.Load() > 0 && ctx.Err() == nil {
+		select {
+		case <-e.vacant:
+		case <-ctx.Done():
+		}
+	}
+	e.Close()
+}
+
+// Close expels every connection with ErrStopped, gives their last words up to
+// a second to leave, and returns when all of the engine's goroutines have ended.
+func (e *Engine) Close() {
+	e.stopOnce.Do(func() {
+		e.cancelLookups()
+		for _, l := range e.loops {
+			l.send(task{run: l.stop})
+		}
+		e.running.Wait()
+		e.workers.stop()
+		e.lookups.stop()
+	})
+}
+
+func (e *Engine) uncount(accepted bool) {
+	if !accepted {
+		e.dialled.Add(-1)
+	} else if e.accepted.Add(-1) == 0 {
+		select {
+		case e.vacant <- struct{}{}:
+		default:
+		}
+	}
+}

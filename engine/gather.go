@@ -1,0 +1,49 @@
+package engine
+
+import "time"
+
+const (
+	// crowd is how many different connections must be heard within one tick
+	// before a loop gathers. With fewer, a pause would collect nothing.
+	crowd = 48
+	// maxRepeats is how often each may be heard in that tick, on average. Busier
+	// ones are waiting for our answers, and a pause would slow them.
+	maxRepeats = 4
+)
+
+// gathering decides whether a loop should pause between turns. Most of the cost
+// of a small turn is waking up and entering the kernel, which a pause shares
+// among more events.
+type gathering struct {
+	tick            tick
+	reads, distinct int // in that tick
+	crowded         bool
+	turnReads       int
+}
+
+func (g *gathering) beginTurn(now tick) {
+	g.turnReads = 0
+	if now != g.tick {
+		g.crowded = now == g.tick+1 && g.distinct >= crowd && g.reads <= maxRepeats*g.distinct
+		g.tick, g.reads, g.distinct = now, 0, 0
+	}
+}
+
+func (g *gathering) count(firstInTick bool) {
+	g.reads++
+	g.turnReads++
+	if firstInTick {
+		g.distinct++
+	}
+}
+
+func (g *gathering) worthwhile() bool { return g.crowded && g.turnReads < batchSize/2 }
+
+// gather pauses after a small turn in a crowd, but not past wakeAt.
+func (l *Loop) gather(wakeAt time.Duration) {
+	if limit := l.engine.options.Gather; limit > 0 && l.gathering.worthwhile() {
+		if d := min(limit, wakeAt-l.clock()); d > 0 {
+			pause(d)
+		}
+	}
+}

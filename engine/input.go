@@ -1,0 +1,201 @@
+package engine
+
+import (
+	"io"
+	"slices"
+)
+
+const (
+	// readSlot is one socket's share of a full batch. It bounds what a relay
+	// must hold when the other side refuses it.
+	readSlot = 16 << 10
+	// A batch of few sockets gives each several slots, for bulk transfers.
+	bulkSlots = 4
+	// leanRead applies once a quarter of the budget is held, so that overload
+	// backs up in the peers and not here.
+	leanRead = 4 << 10
+)
+
+// Pause stops reading and OnData until Resume. Silence and partial messages are
+// not timed meanwhile.
+func (c *Conn) Pause() {
+	if !c.is(ending) {
+		c.state |= paused
+		c.Loop().tellHungUp(c)
+	}
+}
+
+// Resume undoes Pause. Input that was not consumed is offered again.
+func (c *Conn) Resume() { c.Loop().release(c, paused) }
+
+// Unread returns the input that OnData has not consumed. It is valid until the
+// handler returns, and not meant for OnData, which is given the same bytes.
+func (c *Conn) Unread() []byte {
+	if c.buf == nil {
+		return nil
+	}
+	return c.buf.in[c.buf.consumed:]
+}
+
+// Seen tells OnData how many bytes at the front of data it was given before and
+// left, so that searching input that dribbles in takes linear time.
+func (c *Conn) Seen() int { return c.Loop().seen }
+
+// release lifts one reason for not reading.
+func (l *Loop) release(c *Conn, reason state) {
+	if !c.is(reason) || c.is(dead) {
+		return
+	}
+	c.state &^= reason
+	c.heard, c.progressed = l.tick, l.tick
+	l.schedule(c)
+	if len(c.Unread()) > 0 {
+		l.notify(c, noticeInput)
+	}
+	l.queueRead(c)
+}
+
+func (l *Loop) tellHungUp(c *Conn) {
+	if c.is(paused) && c.is(peerDone) && !c.is(toldHungUp) {
+		c.state |= toldHungUp
+		l.notify(c, noticeHungUp)
+	}
+}
+
+func (l *Loop) queueRead(c *Conn) {
+	if c.is(readable) && !c.is(inReady|held|dead) {
+		c.state |= inReady
+		l.ready = append(l.ready, c)
+	}
+}
+
+// read reads once from each socket at the front of the line and runs the
+// handlers. A socket with more goes to the back, so none can starve the rest.
+func (l *Loop) read() {
+	n := min(len(l.ready), batchSize)
+	stride, size := readSlot, readSlot
+	if l.budgetIsTight() {
+		size = leanRead
+	} else if n*bulkSlots <= batchSize/bulkSlots {
+		stride, size = bulkSlots*readSlot, bulkSlots*readSlot
+	}
+	batch := l.reads[:0]
+	for _, c := range l.ready[:n] {
+		c.state &^= inReady
+		if !c.is(held | dead) {
+			at := len(batch) * stride
+			batch = append(batch, transfer{conn: c, data: l.arena[at : at+size : at+size]})
+		}
+	}
+	l.ready = slices.Delete(l.ready, 0, n)
+	l.poller.receive(batch)
+	for i := range batch {
+		l.received(&batch[i])
+	}
+	clear(batch)
+}
+
+func (l *Loop) received(t *transfer) {
+	c := t.conn
+	switch {
+	case c.is(dead):
+	case t.err == errAgain: //nolint:errorlint // never wrapped, and this is the hot path
+		c.state &^= readable
+	case t.n == 0:
+		l.inputEnded(c, t.err)
+	default:
+		l.gathering.count(c.heard != l.tick)
+		c.heard = l.tick
+		if t.n < len(t.data) && !c.is(readToEnd) {
+			c.state &^= readable
+		}
+		l.deliver(c, t.data[:t.n:t.n])
+		l.queueRead(c)
+	}
+}
+
+// inputEnded leaves the connection readable: if it is held, it finds the end
+// again when it is released.
+func (l *Loop) inputEnded(c *Conn, err error) {
+	if err != nil {
+		l.breakOutput(c, err)
+	}
+	if c.notices&noticeInput != 0 {
+		l.deliver(c, nil)
+	}
+	if !c.is(held|ending) && err == nil {
+		l.emit(c, EOF)
+	}
+	if c.is(held) {
+		return
+	}
+	c.state = c.state&^readable | sawEOF
+	if !c.is(ending) {
+		c.blame(io.EOF)
+		c.Close()
+	}
+	l.notify(c, noticeClose)
+}
+
+// deliver offers the handler what it left before, followed by fresh.
+func (l *Loop) deliver(c *Conn, fresh []byte) {
+	if c.is(ending) {
+		return
+	}
+	data, seen := fresh, 0
+	buffered := len(c.Unread()) > 0
+	if buffered {
+		l.storeInput(c, fresh)
+		data, seen = c.Unread(), c.buf.seen
+	}
+	used, seen := l.feed(c, data, seen)
+	switch {
+	case c.is(ending):
+	case used < len(data):
+		if buffered {
+			c.buf.consumed += used
+		} else {
+			l.storeInput(c, data[used:])
+		}
+		c.buf.seen = seen
+	case buffered:
+		l.dropInput(c)
+	}
+	l.checkBudget()
+}
+
+func (l *Loop) feed(c *Conn, data []byte, seen int) (used, nowSeen int) {
+	defer l.survive(c)
+	l.feeding, l.seen = c, seen
+	for used < len(data) && !c.is(held|ending) {
+		l.handedOver = false
+		n := c.handler.OnData(c, data[used:])
+		if n < 0 || n > len(data)-used {
+			panic("OnData consumed more than it was given")
+		}
+		used += n
+		l.seen = 0
+		if n == 0 && !l.handedOver && !c.is(held) {
+			l.seen = len(data) - used
+			break
+		}
+	}
+	l.feeding = nil
+	return used, l.seen
+}
+
+func (l *Loop) storeInput(c *Conn, p []byte) {
+	b := l.buffersOf(c)
+	if b.consumed > 0 && len(b.in)+len(p) > cap(b.in) {
+		b.in, b.consumed = b.in[:copy(b.in, b.in[b.consumed:])], 0
+	}
+	b.in = append(l.grow(c, b.in, len(p)), p...)
+}
+
+func (l *Loop) dropInput(c *Conn) {
+	if b := c.buf; b != nil {
+		l.giveBack(c, b.in)
+		b.in, b.consumed, b.seen = nil, 0, 0
+		l.tidy(c)
+	}
+}

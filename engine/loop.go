@@ -1,0 +1,207 @@
+package engine
+
+import (
+	"runtime"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// batchSize is the most sockets that one turn reads, or one call writes.
+	batchSize = 128
+	// settleRounds keeps a handler that answers each event with another from
+	// holding the turn for ever.
+	settleRounds = 3
+	// stopGrace is how long last words may take to leave at Engine.Close.
+	stopGrace = time.Second
+	never     = time.Duration(1<<63 - 1)
+)
+
+// A Loop is one goroutine and the connections that it serves. Post may be
+// called from anywhere; the other methods only on that goroutine.
+type Loop struct {
+	engine *Engine
+	poller *poller
+
+	// Shared with other goroutines.
+	mailbox mailbox
+	largest atomic.Int32 // the size class of this loop's largest holder
+
+	// Owned by the loop's goroutine.
+	now       time.Duration // since the engine's epoch, as of this turn
+	tick      tick
+	conns     table
+	wheel     wheel
+	alarms    []*Alarm
+	gathering gathering
+	pool      pool
+	holdings  holdings
+	acceptor  acceptor
+
+	ready     []*Conn // may have input
+	unflushed []*Conn // have output that the socket may take
+	noticed   []*Conn // have notices
+	leaving   []*Conn // move at the end of the turn
+	tasks     []task
+
+	arena          []byte
+	reads, writes  []transfer
+	unflushedBytes int
+
+	feeding    *Conn // whose OnData is running
+	seen       int
+	handedOver bool
+
+	yield             bool // another goroutine was given work in this turn
+	stopping, stopped bool
+}
+
+// A transfer is one read or write of a batch.
+type transfer struct {
+	conn *Conn
+	data []byte
+	n    int
+	err  error // errAgain if the socket was not ready
+}
+
+func newLoop(e *Engine, p *poller) *Loop {
+	return &Loop{
+		engine: e,
+		poller: p,
+		arena:  make([]byte, batchSize*readSlot),
+		reads:  make([]transfer, 0, batchSize),
+		writes: make([]transfer, 0, batchSize),
+	}
+}
+
+func (l *Loop) run() {
+	for !l.stopped {
+		l.wait()
+		l.runTasks()
+		l.ringAlarms()
+		l.wheel.advance(l.tick, l.expire)
+		l.accept()
+		l.dispatch()
+		l.read()
+		l.settle()
+		if l.stopping && l.conns.len() == 0 {
+			l.stopped = l.mailbox.closeIfEmpty()
+		}
+	}
+	l.acceptor.spare.release()
+	l.poller.close()
+}
+
+// wait returns when there is work, and notes which sockets are ready.
+func (l *Loop) wait() {
+	if l.yield {
+		// Otherwise that goroutine may sit in this thread's queue for 10 ms.
+		l.yield = false
+		runtime.Gosched()
+	}
+	busy := len(l.ready) > 0 || len(l.noticed) > 0 || l.acceptor.pending
+	wakeAt := min(l.nextAlarm(), l.nextExpiry())
+	if !busy {
+		l.gather(wakeAt)
+	}
+	events := l.poller.poll()
+	if len(events) == 0 && !busy && l.mailbox.fallAsleep() {
+		events = l.poller.sleep(wakeAt, l.clock())
+		l.mailbox.asleep.Store(false)
+	}
+	l.now = l.clock()
+	l.tick = tick(l.now / tickLength)
+	l.gathering.beginTurn(l.tick)
+	for _, e := range events {
+		if e.slot() == listenerSlot {
+			l.acceptor.pending = true
+		} else if e.slot() >= 0 {
+			if c := l.conns.find(e.slot(), e.generation()); c != nil {
+				l.mark(c, e)
+			}
+		}
+	}
+}
+
+func (l *Loop) clock() time.Duration { return time.Since(l.engine.epoch) }
+
+// mark records readiness. It is reported once per change, so it is kept in the
+// connection until a read or write proves it spent.
+func (l *Loop) mark(c *Conn, e pollEvent) {
+	if c.is(connecting) && !l.finishDial(c, e) {
+		return
+	}
+	if e.writable() && c.is(blocked) {
+		l.queueFlush(c)
+	}
+	if !e.readable() {
+		return
+	}
+	c.state |= readable
+	if e.urgent() {
+		c.state |= readToEnd // a read stops short at the urgent mark
+	}
+	if e.hungUp() {
+		c.state |= readToEnd | peerDone
+		l.tellHungUp(c)
+	}
+	l.queueRead(c)
+}
+
+// settle ends a turn: it writes all output, and tells handlers what followed.
+func (l *Loop) settle() {
+	l.flush()
+	l.enforceBudget()
+	for round := 0; round < settleRounds && len(l.noticed) > 0; round++ {
+		l.dispatch()
+		l.flush()
+		l.enforceBudget()
+	}
+	l.sendLeaving()
+}
+
+// survive, when deferred, confines a panic to c, which may be nil.
+func (l *Loop) survive(c *Conn) {
+	if cause := recover(); cause != nil {
+		l.feeding = nil
+		l.engine.logPanic(cause)
+		if c != nil {
+			l.expel(c, ErrPanic)
+		}
+	}
+}
+
+func (e *Engine) logPanic(cause any) {
+	e.options.Logger.Error("a handler panicked", "panic", cause, "stack", string(debug.Stack()))
+}
+
+func (l *Loop) guard(c *Conn, fn func()) {
+	defer l.survive(c)
+	fn()
+}
+
+func (l *Loop) emit(c *Conn, event Event) {
+	defer l.survive(c)
+	c.handler.OnEvent(c, event)
+}
+
+func (l *Loop) drain() {
+	l.closeListeners()
+	for c := range l.conns.all() {
+		l.notify(c, noticeDraining)
+	}
+}
+
+func (l *Loop) stop() {
+	l.stopping = true
+	l.closeListeners()
+	for c := range l.conns.all() {
+		l.expel(c, ErrStopped)
+	}
+	l.NewAlarm(func() {
+		for c := range l.conns.all() {
+			c.Abort(ErrStopped)
+		}
+	}).Set(stopGrace)
+}

@@ -1,0 +1,84 @@
+package engine
+
+// Move hands an established connection, with its buffers and timers, to
+// another loop of the same engine at the end of this turn. No input is offered
+// until the Moved event, which comes even if it is already there. From the end
+// of this turn, code on the old loop must use the Handle.
+func (c *Conn) Move(to *Loop) {
+	l := c.Loop()
+	if to.engine != l.engine || c.is(connecting|moving) {
+		panic("Move needs an established connection at rest, and a loop of its engine")
+	}
+	switch {
+	case c.is(ending):
+	case to == l:
+		l.notify(c, noticeMoved)
+	default:
+		c.state |= moving
+		c.needRare().moveTo = to
+		l.leaving = append(l.leaving, c)
+	}
+}
+
+// sendLeaving runs after the last flush of a turn.
+func (l *Loop) sendLeaving() {
+	for _, c := range l.leaving {
+		if !c.is(moving) {
+			continue // it began to close instead
+		}
+		to := c.rare.moveTo
+		if c.rare.moveTo = nil; c.rare.job == nil && c.rare.err == nil {
+			c.rare = nil
+		}
+		l.disown(c)
+		if !to.send(task{conn: c}) {
+			l.adopt(c)
+			l.expel(c, ErrStopped)
+		}
+	}
+	if len(l.leaving) > 0 {
+		clear(l.leaving)
+		l.leaving = l.leaving[:0]
+		l.publishHoldings()
+	}
+}
+
+func (l *Loop) disown(c *Conn) {
+	if c.is(inReady) {
+		l.ready = without(l.ready, c)
+	}
+	if c.is(inNoticed) {
+		l.noticed = without(l.noticed, c)
+	}
+	c.state &^= inReady | inNoticed
+	if b := c.buf; b != nil {
+		bytes := b.held
+		l.holdings.charge(c, -bytes)
+		b.rank = bytes // carries the charge to the next loop
+	}
+	l.wheel.remove(c)
+	l.poller.forget(c.fd)
+	l.conns.remove(c)
+}
+
+// adopt takes in a connection that was just accepted or has moved.
+func (l *Loop) adopt(c *Conn) {
+	l.conns.add(c)
+	if c.buf != nil {
+		l.holdings.charge(c, c.buf.rank)
+	}
+	if c.is(moving) {
+		l.notify(c, noticeMoved)
+		l.release(c, moving)
+	} else {
+		l.notify(c, noticeOpened)
+	}
+	if l.engine.draining.Load() {
+		l.notify(c, noticeDraining)
+	}
+	if err := l.poller.watch(c.fd, c.slot, c.generation); err != nil {
+		c.Abort(err)
+	} else if l.stopping {
+		c.Abort(ErrStopped)
+	}
+}

@@ -1,0 +1,75 @@
+package engine
+
+import "slices"
+
+// A notice is a call that a connection's handler is owed. Such calls wait for
+// a fixed point of the turn, so that no handler is entered while it is running.
+type notice uint16
+
+const (
+	noticeOpened notice = 1 << iota
+	noticeMoved
+	noticeOutput // Blocked or Drained, whichever holds by then
+	noticeInput
+	noticeHungUp
+	noticeDraining
+	noticeExpelled
+	noticeClose
+)
+
+func (l *Loop) notify(c *Conn, n notice) {
+	c.notices |= n
+	if !c.is(inNoticed | closed) {
+		c.state |= inNoticed
+		l.noticed = append(l.noticed, c)
+	}
+}
+
+// dispatch delivers the notices that exist now; new ones wait for the next call.
+func (l *Loop) dispatch() {
+	n := len(l.noticed)
+	for i := range n {
+		c := l.noticed[i]
+		notices := c.notices
+		c.notices = 0
+		c.state &^= inNoticed
+		l.deliverNotices(c, notices)
+	}
+	l.noticed = slices.Delete(l.noticed, 0, n)
+}
+
+func (l *Loop) deliverNotices(c *Conn, notices notice) {
+	owed := func(n notice) bool { return notices&n != 0 && !c.is(closing|dead) }
+	if owed(noticeOpened) {
+		l.emit(c, Opened)
+	}
+	if owed(noticeMoved) && !c.is(expelled) {
+		l.emit(c, Moved)
+	}
+	if owed(noticeOutput) && c.is(blocked) {
+		l.emit(c, Blocked)
+	} else if owed(noticeOutput) && c.is(full) && c.Queued() == 0 {
+		c.state &^= full
+		l.emit(c, Drained)
+	}
+	if owed(noticeInput) {
+		l.deliver(c, nil)
+	}
+	if owed(noticeHungUp) {
+		if c.is(paused) {
+			l.emit(c, HungUp)
+		} else {
+			c.state &^= toldHungUp
+		}
+	}
+	if owed(noticeDraining) {
+		l.emit(c, Draining)
+	}
+	if owed(noticeExpelled) {
+		l.emit(c, Expelled)
+		c.Close()
+	}
+	if notices&noticeClose != 0 {
+		l.advanceClose(c)
+	}
+}

@@ -1,0 +1,61 @@
+package engine
+
+import (
+	"cmp"
+	"log/slog"
+	"runtime"
+	"time"
+)
+
+// Kind names a way of doing I/O.
+type Kind string
+
+const (
+	// Auto is Uring where the kernel allows it, and otherwise Epoll.
+	Auto Kind = "auto"
+	// Uring waits with epoll, and batches reads and writes through io_uring.
+	Uring Kind = "uring"
+	// Epoll makes one system call for each read and write.
+	Epoll Kind = "epoll"
+)
+
+// NoGather as Options.Gather trades CPU for the lowest latency.
+const NoGather time.Duration = -1
+
+// Options configure an Engine. A zero field takes its default.
+type Options struct {
+	// Kind defaults to Auto.
+	Kind Kind
+	// Loops defaults to GOMAXPROCS.
+	Loops int
+	// Workers is how many jobs of Conn.Work run at once; by default, Loops.
+	Workers int
+	// Gather is the longest pause of a loop that many different connections
+	// keep waking for a few events each; by default 250 µs.
+	Gather time.Duration
+	// MaxConns limits accepted connections. Whatever it says, a newcomer is
+	// turned away once only a reserve of the descriptor limit is left.
+	MaxConns int
+	// Buffers is the budget for all connections' buffers, in bytes; by default
+	// 256 MiB. Past it, the largest holders are closed.
+	Buffers int
+	// StallTimeout is how long output or a partial message may make no
+	// progress; by default 30 s.
+	StallTimeout time.Duration
+	// CloseTimeout is how long Close waits for the peer to hang up; by default 5 s.
+	CloseTimeout time.Duration
+	// Logger defaults to slog.Default. Loops call it, so it should not block.
+	Logger *slog.Logger
+}
+
+func (o Options) withDefaults() Options {
+	o.Kind = cmp.Or(o.Kind, Auto)
+	o.Loops = cmp.Or(o.Loops, runtime.GOMAXPROCS(0))
+	o.Workers = cmp.Or(o.Workers, o.Loops)
+	o.Gather = cmp.Or(o.Gather, 250*time.Microsecond)
+	o.Buffers = cmp.Or(o.Buffers, 256<<20)
+	o.StallTimeout = cmp.Or(o.StallTimeout, 30*time.Second)
+	o.CloseTimeout = cmp.Or(o.CloseTimeout, 5*time.Second)
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	return o
+}

@@ -1,0 +1,152 @@
+package engine
+
+import "slices"
+
+const (
+	// Output is a queue of chunks, so that a long one is never copied to grow
+	// and is freed as it leaves.
+	minChunk = 2 << 10
+	maxChunk = maxPooled
+	// highWater is the queued output at which a connection counts as Full.
+	highWater = 64 << 10
+	// earlyFlush keeps a broadcast from being buffered whole.
+	earlyFlush = 1 << 20
+)
+
+// Write queues a copy of p, to be sent at the end of this turn. It never blocks
+// or fails: a handler that writes much should heed Full, or the buffer budget
+// will close the connection.
+func (c *Conn) Write(p []byte) {
+	if len(p) == 0 || c.is(closing|dead|writeBroken) {
+		return
+	}
+	l := c.Loop()
+	b := l.buffersOf(c)
+	b.queued += len(p)
+	l.unflushedBytes += len(p)
+	for len(p) > 0 {
+		if n := len(b.out); n == 0 || len(b.out[n-1]) == maxChunk {
+			b.out = append(b.out, nil)
+		}
+		tail := &b.out[len(b.out)-1]
+		n := min(len(p), maxChunk-len(*tail))
+		if len(*tail)+n > cap(*tail) {
+			*tail = l.grow(c, *tail, max(n, minChunk-len(*tail)))
+		}
+		*tail, p = append(*tail, p[:n]...), p[n:]
+	}
+	if b.queued >= highWater {
+		c.state |= full
+	}
+	if !c.is(blocked | connecting) {
+		l.queueFlush(c)
+	}
+	if l.unflushedBytes >= earlyFlush {
+		l.flush()
+		l.enforceBudget()
+	}
+}
+
+// Full reports whether output is backing up. If so, Drained will follow.
+func (c *Conn) Full() bool { return c.is(full) }
+
+// Queued returns the bytes written that the kernel has not taken yet.
+func (c *Conn) Queued() int {
+	if c.buf == nil {
+		return 0
+	}
+	return c.buf.queued
+}
+
+func (l *Loop) queueFlush(c *Conn) {
+	if !c.is(inUnflushed) {
+		c.state |= inUnflushed
+		l.unflushed = append(l.unflushed, c)
+	}
+}
+
+// flush writes until each socket has taken all of its output or refuses more.
+// It calls no handler, so a handler's Write may call it.
+func (l *Loop) flush() {
+	for next := 0; next < len(l.unflushed); {
+		batch := l.writes[:0]
+		for ; next < len(l.unflushed) && len(batch) < batchSize; next++ {
+			c := l.unflushed[next]
+			c.state &^= inUnflushed
+			if c.Queued() > 0 && !c.is(dead) {
+				batch = append(batch, transfer{conn: c, data: c.buf.out[0][c.buf.sent:]})
+			}
+		}
+		l.poller.send(batch)
+		for i := range batch {
+			l.sent(&batch[i])
+		}
+		clear(batch)
+	}
+	clear(l.unflushed)
+	l.unflushed, l.unflushedBytes = l.unflushed[:0], 0
+}
+
+func (l *Loop) sent(t *transfer) {
+	c, b := t.conn, t.conn.buf
+	if t.err != nil && t.err != errAgain { //nolint:errorlint // never wrapped, and this is the hot path
+		l.breakOutput(c, t.err)
+		return
+	}
+	b.sent += t.n
+	b.queued -= t.n
+	if c.is(blocked) && t.n > 0 {
+		c.heard = l.tick // a peer that makes room is alive
+		b.stall.restart(l.tick)
+	}
+	if t.n < len(t.data) {
+		if !c.is(blocked) {
+			c.state |= blocked | full
+			b.stall.restart(l.tick)
+			l.schedule(c)
+			l.notify(c, noticeOutput)
+		}
+		return
+	}
+	l.giveBack(c, b.out[0])
+	b.out, b.sent = slices.Delete(b.out, 0, 1), 0
+	if b.queued > 0 {
+		l.queueFlush(c)
+	} else {
+		l.outputGone(c)
+	}
+}
+
+func (l *Loop) outputGone(c *Conn) {
+	l.tidy(c)
+	if c.is(blocked) {
+		c.state &^= blocked
+		l.schedule(c)
+	}
+	if c.is(closing) {
+		l.notify(c, noticeClose)
+	} else if c.is(full) {
+		l.notify(c, noticeOutput)
+	}
+}
+
+// breakOutput gives up writing but goes on reading: what a peer sent before its
+// reset is still in the kernel, and often says why.
+func (l *Loop) breakOutput(c *Conn, err error) {
+	c.state |= writeBroken
+	if !c.is(closing) || c.Queued() > 0 {
+		c.blame(err)
+	}
+	l.dropOutput(c)
+	l.outputGone(c)
+}
+
+func (l *Loop) dropOutput(c *Conn) {
+	if b := c.buf; b != nil {
+		for _, chunk := range b.out {
+			l.giveBack(c, chunk)
+		}
+		clear(b.out)
+		b.out, b.sent, b.queued = b.out[:0], 0, 0
+	}
+}

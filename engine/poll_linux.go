@@ -1,0 +1,157 @@
+package engine
+
+import (
+	"errors"
+	"os"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Slots of events that are not about a connection.
+const (
+	listenerSlot = -1
+	wakeSlot     = -2
+)
+
+// poller is one loop's way into the kernel. Every descriptor is watched
+// edge-triggered for everything, once: pausing and blocking then cost no system
+// call, and a paused socket that hangs up cannot make the loop spin.
+type poller struct {
+	epoll, waker, timer int
+	timerSetFor         time.Duration
+	ring                *ring // nil for plain calls
+	events              [batchSize]pollEvent
+}
+
+type pollEvent unix.EpollEvent
+
+func (e pollEvent) slot() int32        { return e.Fd }
+func (e pollEvent) generation() uint16 { return uint16(e.Pad) }
+func (e pollEvent) urgent() bool       { return e.Events&unix.EPOLLPRI != 0 }
+func (e pollEvent) failed() bool       { return e.Events&(unix.EPOLLERR|unix.EPOLLHUP) != 0 }
+func (e pollEvent) hungUp() bool       { return e.Events&unix.EPOLLRDHUP != 0 || e.failed() }
+func (e pollEvent) readable() bool     { return e.Events&^unix.EPOLLOUT != 0 }
+func (e pollEvent) writable() bool     { return e.Events&unix.EPOLLOUT != 0 || e.failed() }
+
+func newPoller() (*poller, error) {
+	p := &poller{timerSetFor: never}
+	var errs [3]error
+	p.epoll, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	p.waker, errs[1] = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
+	p.timer, errs[2] = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
+	err := errors.Join(errs[:]...)
+	if err == nil {
+		// Neither is ever read: each write or expiry is an edge of its own.
+		event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: wakeSlot}
+		err = errors.Join(
+			unix.EpollCtl(p.epoll, unix.EPOLL_CTL_ADD, p.waker, &event),
+			unix.EpollCtl(p.epoll, unix.EPOLL_CTL_ADD, p.timer, &event))
+	}
+	if err != nil {
+		p.close()
+		return nil, os.NewSyscallError("epoll", err)
+	}
+	return p, nil
+}
+
+func (p *poller) useRing() (err error) {
+	p.ring, err = newRing()
+	return err
+}
+
+func (p *poller) close() {
+	if p.ring != nil {
+		p.ring.close()
+	}
+	for _, fd := range []int{p.epoll, p.waker, p.timer} {
+		if fd >= 0 {
+			_ = unix.Close(fd)
+		}
+	}
+}
+
+func (p *poller) watch(fd, slot int32, generation uint16) error {
+	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(p.epoll, unix.EPOLL_CTL_ADD, int(fd), &unix.EpollEvent{
+		Events: unix.EPOLLIN | unix.EPOLLPRI | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET,
+		Fd:     slot,
+		Pad:    int32(generation),
+	}))
+}
+
+func (p *poller) forget(fd int32) { _ = unix.EpollCtl(p.epoll, unix.EPOLL_CTL_DEL, int(fd), nil) }
+
+// wake ends a sleep. Any goroutine may call it.
+func (p *poller) wake() {
+	one := uint64(1)
+	_, _, _ = unix.RawSyscall(unix.SYS_WRITE, uintptr(p.waker), uintptr(unsafe.Pointer(&one)), 8)
+}
+
+// poll returns the events that are ready, without waiting.
+func (p *poller) poll() []pollEvent {
+	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll), uintptr(unsafe.Pointer(&p.events)), batchSize, 0, 0, 0)
+	return p.ready(n, errno)
+}
+
+// sleep waits for events, or until the loop's clock shows until.
+func (p *poller) sleep(until, now time.Duration) []pollEvent {
+	if until <= now {
+		return nil
+	}
+	// A timer that is set too early only costs a turn, so it is left alone.
+	if until < p.timerSetFor || p.timerSetFor <= now {
+		p.timerSetFor = until
+		if until != never {
+			_ = unix.TimerfdSettime(p.timer, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(until - now))}, nil)
+		}
+	}
+	const forever = ^uintptr(0)
+	n, _, errno := unix.Syscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll), uintptr(unsafe.Pointer(&p.events)), batchSize, forever, 0, 0)
+	return p.ready(n, errno)
+}
+
+func (p *poller) ready(n uintptr, errno unix.Errno) []pollEvent {
+	if errno == unix.EINTR {
+		return nil
+	} else if errno != 0 {
+		panic(os.NewSyscallError("epoll_pwait", errno)) // only a bad descriptor or address
+	}
+	return p.events[:n]
+}
+
+// pause sleeps briefly without telling the Go scheduler, whose hand-over of the
+// thread would cost more than gathering saves.
+func pause(d time.Duration) {
+	length := unix.NsecToTimespec(int64(d))
+	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&length)), 0, 0)
+}
+
+func (p *poller) receive(batch []transfer) {
+	p.transfer(batch, ringReceive, unix.SYS_RECVFROM, unix.MSG_DONTWAIT)
+}
+
+func (p *poller) send(batch []transfer) {
+	p.transfer(batch, ringSend, unix.SYS_SENDTO, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
+}
+
+func (p *poller) transfer(batch []transfer, opcode uint8, call uintptr, flags uint32) {
+	if p.ring != nil && len(batch) > 1 {
+		batch = batch[p.ring.run(batch, opcode, flags):]
+	}
+	for i := range batch {
+		t := &batch[i]
+		n, _, errno := unix.RawSyscall6(call, uintptr(t.conn.fd),
+			uintptr(unsafe.Pointer(&t.data[0])), uintptr(len(t.data)), uintptr(flags), 0, 0)
+		t.finish(int(n), errno)
+	}
+}
+
+// finish needs no case for EINTR, which only a call that sleeps can return.
+func (t *transfer) finish(n int, errno unix.Errno) {
+	if errno != 0 {
+		t.err = errno
+	} else {
+		t.n = n
+	}
+}

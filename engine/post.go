@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// Each connection has a bound of its own, so that one flooded connection
+// cannot keep posts from the others.
+const (
+	maxConnPosts = 1024
+	maxLoopPosts = 1 << 16
+)
+
+// A Handle lets any goroutine reach a connection. It names the Conn and not its
+// descriptor, and no Conn is ever reused, so a late post can reach no other.
+type Handle struct{ conn *Conn }
+
+// Handle returns a handle that other goroutines may keep and use.
+func (c *Conn) Handle() Handle { return Handle{c} }
+
+// Post runs fn on the connection's loop, unless the connection has closed by
+// then. Posts run in order, except across a Move. It never blocks: it fails
+// with ErrBusy when 1,024 posts are waiting, and with ErrClosed.
+func (h Handle) Post(fn func(*Conn)) error {
+	c := h.conn
+	switch waiting := c.posts.Add(1); {
+	case waiting > maxConnPosts:
+		c.posts.Add(-1)
+		return ErrBusy
+	case waiting < 0 || !c.Loop().send(task{conn: c, with: fn}):
+		c.posts.Add(-1)
+		return ErrClosed
+	}
+	return nil
+}
+
+// Post runs fn on the loop. It may be called from any goroutine and never
+// blocks: it fails with ErrBusy when 65,536 posts are waiting, and with ErrStopped.
+func (l *Loop) Post(fn func()) error {
+	if l.mailbox.loopPosts.Add(1) > maxLoopPosts {
+		l.mailbox.loopPosts.Add(-1)
+		return ErrBusy
+	}
+	if !l.send(task{run: fn, counted: true}) {
+		l.mailbox.loopPosts.Add(-1)
+		return ErrStopped
+	}
+	return nil
+}
+
+// A task is a function for the loop, a function for a connection, or, with
+// neither, a connection to adopt.
+type task struct {
+	run     func()
+	conn    *Conn
+	with    func(*Conn)
+	counted bool // in loopPosts
+}
+
+type mailbox struct {
+	loopPosts atomic.Int32
+	filled    atomic.Bool
+	asleep    atomic.Bool
+
+	mu     sync.Mutex
+	tasks  []task
+	closed bool
+}
+
+// send queues t, unless the loop has ended. Callers keep the queue bounded.
+func (l *Loop) send(t task) bool {
+	m := &l.mailbox
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.closed {
+		return false
+	}
+	if t.conn != nil && t.with == nil {
+		// Under the lock, so that posts which see the new loop queue behind this.
+		t.conn.loop.Store(l)
+	}
+	m.tasks = append(m.tasks, t)
+	m.filled.Store(true)
+	if m.asleep.Swap(false) {
+		l.poller.wake()
+	}
+	return true
+}
+
+// call runs fn on the loop and waits for it.
+func (l *Loop) call(fn func()) bool {
+	done := make(chan struct{})
+	if !l.send(task{run: func() { defer close(done); fn() }}) {
+		return false
+	}
+	<-done
+	return true
+}
+
+// fallAsleep reports whether the loop may sleep; if so, the next send wakes it.
+func (m *mailbox) fallAsleep() bool {
+	m.asleep.Store(true)
+	if m.filled.Load() {
+		m.asleep.Store(false)
+		return false
+	}
+	return true
+}
+
+func (m *mailbox) closeIfEmpty() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.closed = len(m.tasks) == 0
+	return m.closed
+}
+
+func (l *Loop) runTasks() {
+	m := &l.mailbox
+	if !m.filled.Load() {
+		return
+	}
+	m.mu.Lock()
+	l.tasks, m.tasks = m.tasks, l.tasks[:0]
+	m.filled.Store(false)
+	m.mu.Unlock()
+	for _, t := range l.tasks {
+		l.runTask(t)
+	}
+	clear(l.tasks)
+}
+
+func (l *Loop) runTask(t task) {
+	switch c := t.conn; {
+	case c == nil:
+		if t.counted {
+			l.mailbox.loopPosts.Add(-1)
+		}
+		l.guard(nil, t.run)
+	case t.with == nil:
+		l.adopt(c)
+	case c.Loop() != l:
+		c.Loop().send(t)
+	case !c.is(dead):
+		c.posts.Add(-1)
+		l.guard(c, func() { t.with(c) })
+	}
+}
+
+// postOwn is Post for the engine's own use, which is one at a time.
+func (c *Conn) postOwn(fn func(*Conn)) {
+	c.posts.Add(1)
+	c.Loop().send(task{conn: c, with: fn})
+}

@@ -1,0 +1,160 @@
+package engine
+
+import "time"
+
+// stallChecks is how often per stall timeout the kernel is asked for progress.
+const stallChecks = 4
+
+// SetDeadline asks for one Deadline event after d, paused or not, in place of
+// any earlier request. Zero cancels it. Timers have a resolution of 10 ms.
+func (c *Conn) SetDeadline(d time.Duration) {
+	switch {
+	case c.is(closing | dead):
+	case d == 0:
+		c.state &^= hasDeadline
+	default:
+		c.Loop().setDeadline(c, d)
+	}
+}
+
+// SetSilence asks for a Silent event each time that nothing has arrived for d,
+// counted from now. Time spent paused or Blocked does not count. Zero cancels it.
+func (c *Conn) SetSilence(d time.Duration) {
+	l := c.Loop()
+	c.silence, c.heard = 0, l.tick
+	if d > 0 {
+		c.silence = ticks(d)
+		l.schedule(c)
+	}
+}
+
+// SetPartial says whether a message is incomplete and has just made progress.
+// If no further call follows within the stall timeout, time paused aside, the
+// connection is expelled with ErrStalled.
+func (c *Conn) SetPartial(partial bool) {
+	if !partial || c.is(ending) {
+		c.state &^= hasPartial
+		return
+	}
+	l := c.Loop()
+	c.progressed = l.tick
+	if !c.is(hasPartial) {
+		c.state |= hasPartial
+		l.schedule(c)
+	}
+}
+
+func (l *Loop) setDeadline(c *Conn, d time.Duration) {
+	c.state |= hasDeadline
+	c.deadline = l.tick + ticks(d)
+	l.schedule(c)
+}
+
+// stall times blocked output.
+type stall struct {
+	since, checked tick
+	unacknowledged int // at that check; -1 before the first
+}
+
+func (s *stall) restart(now tick) { *s = stall{since: now, checked: now, unacknowledged: -1} }
+
+// timer names each thing that can come due on a connection.
+type timer int
+
+const (
+	deadlineTimer timer = iota
+	outputTimer
+	partialTimer
+	silenceTimer
+	attemptTimer
+	noTimer
+)
+
+// firstTimer returns the timer of c that is due soonest.
+func (l *Loop) firstTimer(c *Conn) (first timer, due tick) {
+	first = noTimer
+	consider := func(t timer, at tick) {
+		if first == noTimer || at.before(due) {
+			first, due = t, at
+		}
+	}
+	if c.is(dead) {
+		return first, due
+	}
+	if c.is(hasDeadline) {
+		consider(deadlineTimer, c.deadline)
+	}
+	if c.is(blocked) {
+		consider(outputTimer, c.buf.stall.checked+ticks(l.engine.options.StallTimeout/stallChecks))
+	}
+	if c.is(hasPartial) && !c.is(held|ending) {
+		consider(partialTimer, c.progressed+ticks(l.engine.options.StallTimeout))
+	}
+	if c.silence > 0 && !c.is(held|ending|blocked|connecting) {
+		consider(silenceTimer, c.heard+c.silence)
+	}
+	if c.is(connecting) && c.rare != nil && len(c.rare.untried) > 0 {
+		consider(attemptTimer, c.progressed+ticks(attemptTimeout))
+	}
+	return first, due
+}
+
+func (l *Loop) schedule(c *Conn) {
+	if first, due := l.firstTimer(c); first != noTimer {
+		l.wheel.add(c, due)
+	}
+}
+
+func (l *Loop) nextExpiry() time.Duration {
+	ahead, found := l.wheel.next()
+	if !found {
+		return never
+	}
+	return l.now.Truncate(tickLength) + time.Duration(ahead)*tickLength
+}
+
+// expire runs when the wheel visits c.
+func (l *Loop) expire(c *Conn) {
+	if first, due := l.firstTimer(c); first != noTimer && !l.tick.before(due) {
+		l.fire(c, first)
+	}
+	l.schedule(c)
+}
+
+func (l *Loop) fire(c *Conn, t timer) {
+	switch {
+	case t == deadlineTimer:
+		c.state &^= hasDeadline
+		if c.is(closing) {
+			l.lingerOver(c)
+		} else if !c.is(expelled) {
+			l.emit(c, Deadline)
+		}
+	case t == outputTimer:
+		l.checkOutput(c)
+	case t == attemptTimer:
+		l.dialNext(c, nil)
+	case c.is(inReady):
+		// The loop is behind, not the peer: its input is waiting to be read.
+		c.heard, c.progressed = l.tick, l.tick
+	case t == partialTimer:
+		l.expel(c, ErrStalled)
+	default:
+		c.heard = l.tick
+		l.emit(c, Silent)
+	}
+}
+
+// checkOutput asks the kernel, which reports a socket writable only once much
+// room is free: a slow reader makes progress long before that.
+func (l *Loop) checkOutput(c *Conn) {
+	s := &c.buf.stall
+	left := unacknowledged(c.fd)
+	if left < s.unacknowledged {
+		s.since = l.tick
+	}
+	s.checked, s.unacknowledged = l.tick, left
+	if !l.tick.before(s.since + ticks(l.engine.options.StallTimeout)) {
+		c.Abort(ErrStalled)
+	}
+}

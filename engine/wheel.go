@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"math/bits"
+	"time"
+)
+
+const (
+	tickLength = 10 * time.Millisecond
+	// wheelSlots spans 41 s, so that the usual 30 s timers are visited once.
+	wheelSlots = 4096
+	// maxTicks keeps comparisons right when the count wraps, every 497 days.
+	maxTicks = 1 << 30
+)
+
+// A tick is a coarse time, or a length of time.
+type tick uint32
+
+func (t tick) before(u tick) bool { return int32(t-u) < 0 }
+
+// ticks rounds up, and adds the part of the present tick that may have passed,
+// so that no timer is early.
+func ticks(d time.Duration) tick {
+	return tick(min((max(d, 1)-1)/tickLength+2, maxTicks))
+}
+
+// wheel says when to look at each connection next. A connection has one entry
+// for all of its timers, and the entry may be early: traffic then only has to
+// note the time, and never moves it.
+type wheel struct {
+	done     tick // slots up to this one have been visited
+	slots    [wheelSlots]*Conn
+	occupied [wheelSlots / 64]uint64
+}
+
+// add makes sure that c is visited no later than due.
+func (w *wheel) add(c *Conn, due tick) {
+	ahead := tick(min(max(int32(due-w.done), 1), wheelSlots-1))
+	if c.is(inWheel) {
+		if (tick(c.wheelSlot)-w.done)%wheelSlots <= ahead {
+			return
+		}
+		w.remove(c)
+	}
+	slot := uint16((w.done + ahead) % wheelSlots)
+	c.state |= inWheel
+	c.wheelSlot, c.next = slot, w.slots[slot]
+	if c.next != nil {
+		c.next.prev = c
+	}
+	w.slots[slot] = c
+	w.occupied[slot/64] |= 1 << (slot % 64)
+}
+
+func (w *wheel) remove(c *Conn) {
+	if !c.is(inWheel) {
+		return
+	}
+	if c.next != nil {
+		c.next.prev = c.prev
+	}
+	if c.prev != nil {
+		c.prev.next = c.next
+	} else if w.slots[c.wheelSlot] = c.next; c.next == nil {
+		w.occupied[c.wheelSlot/64] &^= 1 << (c.wheelSlot % 64)
+	}
+	c.state &^= inWheel
+	c.next, c.prev = nil, nil
+}
+
+// advance removes and visits every entry up to now.
+func (w *wheel) advance(now tick, visit func(*Conn)) {
+	if now-w.done > wheelSlots {
+		w.done = now - wheelSlots
+	}
+	for w.done != now {
+		w.done++
+		for slot := &w.slots[w.done%wheelSlots]; *slot != nil; {
+			c := *slot
+			w.remove(c)
+			visit(c)
+		}
+	}
+}
+
+// next returns how many ticks after done the first entry lies.
+func (w *wheel) next() (ahead tick, found bool) {
+	for ahead = 1; ahead < wheelSlots; {
+		slot := (w.done + ahead) % wheelSlots
+		if rest := w.occupied[slot/64] >> (slot % 64); rest != 0 {
+			return ahead + tick(bits.TrailingZeros64(rest)), true
+		}
+		ahead += 64 - slot%64
+	}
+	return 0, false
+}

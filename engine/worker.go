@@ -1,0 +1,142 @@
+package engine
+
+import (
+	"bytes"
+	"sync"
+	"sync/atomic"
+)
+
+// workQueue is how many jobs may wait for a worker.
+const workQueue = 4096
+
+// Work runs fn on a worker, with a copy of input that counts against the
+// budget, and then runs the function that fn returns, if any, on the loop. No
+// input is offered in between, so answers keep their order. It fails with
+// ErrBusy if the connection has a job already or the workers' queue is full.
+func (c *Conn) Work(input []byte, fn func(input []byte) (then func(*Conn))) error {
+	if c.is(ending) {
+		return ErrClosed
+	}
+	l := c.Loop()
+	if c.is(working) || l.engine.workers.crowded() {
+		return ErrBusy
+	}
+	j := &job{conn: c, size: len(input), fn: fn}
+	input = bytes.Clone(input)
+	j.input.Store(&input)
+	if !l.engine.workers.submit(j.run) {
+		return ErrBusy
+	}
+	l.yield = true
+	c.state |= working
+	c.needRare().job = j
+	if j.size > 0 {
+		l.buffersOf(c)
+		l.holdings.charge(c, j.size)
+	}
+	return nil
+}
+
+type job struct {
+	conn  *Conn
+	size  int
+	input atomic.Pointer[[]byte] // nil once started or given up
+	fn    func([]byte) func(*Conn)
+}
+
+func (j *job) run() {
+	input := j.input.Swap(nil)
+	if input == nil {
+		return
+	}
+	var then func(*Conn)
+	defer func() {
+		if cause := recover(); cause != nil {
+			j.conn.Loop().engine.logPanic(cause)
+			then = func(c *Conn) { c.Loop().expel(c, ErrPanic) }
+		}
+		j.conn.postOwn(func(c *Conn) { c.Loop().finishJob(c, then) })
+	}()
+	then = j.fn(*input)
+}
+
+func (l *Loop) finishJob(c *Conn, then func(*Conn)) {
+	if c.is(working) {
+		l.forgetJob(c)
+		l.release(c, working)
+		if then != nil {
+			then(c)
+		}
+	}
+}
+
+func (l *Loop) forgetJob(c *Conn) {
+	if c.rare == nil || c.rare.job == nil {
+		return
+	}
+	j := c.rare.job
+	c.rare.job = nil
+	j.input.Store(nil)
+	if j.size > 0 {
+		l.holdings.charge(c, -j.size)
+		l.tidy(c)
+	}
+}
+
+// workers run functions on a bounded number of goroutines, which exist only
+// while there is work.
+type workers struct {
+	limit int
+	done  sync.WaitGroup
+
+	mu      sync.Mutex
+	queue   []func()
+	running int
+}
+
+func newWorkers(limit int) *workers { return &workers{limit: limit} }
+
+func (w *workers) crowded() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.queue) >= workQueue
+}
+
+func (w *workers) submit(fn func()) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.queue) >= workQueue {
+		return false
+	}
+	w.queue = append(w.queue, fn)
+	if w.running < w.limit {
+		w.running++
+		w.done.Go(func() {
+			for fn := w.take(); fn != nil; fn = w.take() {
+				fn()
+			}
+		})
+	}
+	return true
+}
+
+// take returns the next function, or nil to retire the goroutine that asks.
+func (w *workers) take() (fn func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.queue) == 0 {
+		w.running--
+		return nil
+	}
+	fn, w.queue[0] = w.queue[0], nil
+	w.queue = w.queue[1:]
+	return fn
+}
+
+// stop follows the end of the loops, so nothing more is submitted.
+func (w *workers) stop() {
+	w.mu.Lock()
+	w.queue = nil
+	w.mu.Unlock()
+	w.done.Wait()
+}
