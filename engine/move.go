@@ -1,5 +1,8 @@
 package engine
 
+// inTransit is the slot of a connection between two loops.
+const inTransit = -1
+
 // Move hands an established connection, with its buffers and timers, to
 // another loop of the same engine at the end of this turn. No input is offered
 // until the Moved event, which comes even if it is already there. From the end
@@ -9,11 +12,7 @@ func (c *Conn) Move(to *Loop) {
 	if to.engine != l.engine || c.is(connecting|moving) {
 		panic("Move needs an established connection at rest, and a loop of its engine")
 	}
-	switch {
-	case c.is(ending):
-	case to == l:
-		l.notify(c, noticeMoved)
-	default:
+	if !c.is(ending) {
 		c.state |= moving
 		c.needRare().moveTo = to
 		l.leaving = append(l.leaving, c)
@@ -29,6 +28,10 @@ func (l *Loop) sendLeaving() {
 		to := c.rare.moveTo
 		if c.rare.moveTo = nil; c.rare.job == nil && c.rare.err == nil {
 			c.rare = nil
+		}
+		if to == l {
+			l.arrive(c)
+			continue
 		}
 		l.disown(c)
 		if !to.send(task{conn: c}) {
@@ -59,6 +62,12 @@ func (l *Loop) disown(c *Conn) {
 	l.wheel.remove(c)
 	l.poller.forget(c.fd)
 	l.conns.remove(c)
+	c.slot = inTransit
+}
+
+func (l *Loop) arrive(c *Conn) {
+	l.notify(c, noticeMoved)
+	l.release(c, moving)
 }
 
 // adopt takes in a connection that was just accepted or has moved.
@@ -68,8 +77,7 @@ func (l *Loop) adopt(c *Conn) {
 		l.holdings.charge(c, c.buf.rank)
 	}
 	if c.is(moving) {
-		l.notify(c, noticeMoved)
-		l.release(c, moving)
+		l.arrive(c)
 	} else {
 		l.notify(c, noticeOpened)
 	}

@@ -139,7 +139,7 @@ func (l *Loop) runTask(t task) {
 		l.guard(nil, t.run)
 	case t.with == nil:
 		l.adopt(c)
-	case c.Loop() != l:
+	case c.Loop() != l || c.slot == inTransit:
 		c.Loop().send(t)
 	case !c.is(dead):
 		c.posts.Add(-1)
