@@ -1,0 +1,44 @@
+// Package testenv holds the helpers that tests of several packages share.
+package testenv
+
+import (
+	"os"
+	"testing"
+	"time"
+)
+
+// patience is long because only a failing test waits it out.
+const patience = 20 * time.Second
+
+// Eventually polls cond until it holds, and fails the test, naming what it waited for, if it never does.
+func Eventually(t testing.TB, what string, cond func() bool) {
+	t.Helper()
+	deadline := time.Now().Add(patience)
+	for !cond() {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited %v in vain for: %s", patience, what)
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
+}
+
+// Missing skips a test that needs something this machine lacks. Under CI=true it fails instead,
+// so that a broken installation cannot pass for a green run.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("missing: %s", what)
+	}
+	t.Skipf("missing: %s", what)
+}
+
+// OpenDescriptors counts this process's open file descriptors. A test that compares two counts
+// must not run in parallel with others.
+func OpenDescriptors(t testing.TB) int {
+	t.Helper()
+	entries, err := os.ReadDir("/dev/fd")
+	if err != nil {
+		t.Fatalf("list open descriptors: %v", err)
+	}
+	return len(entries)
+}
