@@ -12,7 +12,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const maxFileSize Size = 1 << 20
+// Room for thousands of backends. go-toml takes time quadratic in the number of distinct keys.
+const maxFileSize Size = 256 << 10
 
 // Load reads and checks the file at path. If there is none, the error matches fs.ErrNotExist.
 func Load(path string) (*Config, error) {

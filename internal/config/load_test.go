@@ -81,7 +81,7 @@ func TestLoadFailures(t *testing.T) {
 	if err := os.WriteFile(path, make([]byte, maxFileSize+1), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Load(path); err == nil || !strings.Contains(err.Error(), "larger than 1MiB") {
+	if _, err := Load(path); err == nil || !strings.Contains(err.Error(), "larger than 256KiB") {
 		t.Errorf("large file: %v", err)
 	}
 }
