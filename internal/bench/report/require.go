@@ -1,0 +1,119 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A Requirement is a bound on one figure of a run, such as p99<10ms.
+type Requirement struct {
+	text, operator string
+	bound          float64
+	// measure gives the figure and its spelling; NaN if the run has none.
+	measure func(*Result) (float64, string)
+}
+
+// String returns the requirement as it was typed, without spaces.
+func (q Requirement) String() string { return q.text }
+
+var comparison = regexp.MustCompile(`^([^<>=]+)(<=|>=|==|<|>|=)([^<>=]+)$`)
+
+// ParseRequirements reads the values of --require. Each may hold several,
+// separated by commas.
+func ParseRequirements(values []string) ([]Requirement, error) {
+	var all []Requirement
+	for _, value := range values {
+		for text := range strings.SplitSeq(value, ",") {
+			q, err := parseRequirement(strings.Join(strings.Fields(text), ""))
+			if err != nil {
+				return nil, fmt.Errorf("requirement %q: %w", value, err)
+			}
+			all = append(all, q)
+		}
+	}
+	return all, nil
+}
+
+func parseRequirement(text string) (Requirement, error) {
+	parts := comparison.FindStringSubmatch(strings.ToLower(text))
+	if parts == nil {
+		return Requirement{}, fmt.Errorf("%q is not a comparison such as 'p99<10ms', 'errors<0.1%%' or 'rate>=5000' "+
+			"(quote it in a shell, and write numbers without commas)", text)
+	}
+	q := Requirement{text: text, operator: parts[2]}
+	name, bound := parts[1], parts[3]
+	var err error
+	switch {
+	case name == "errors" && strings.HasSuffix(bound, "%"):
+		q.bound, err = parseAmount(strings.TrimSuffix(bound, "%"))
+		q.measure = func(r *Result) (float64, string) {
+			share := 100 * Ratio(r.Errors.Total(), r.Errors.Total()+r.Received)
+			return share, figure(share) + "%"
+		}
+	case name == "errors":
+		q.bound, err = parseAmount(bound)
+		q.measure = func(r *Result) (float64, string) { return float64(r.Errors.Total()), count(r.Errors.Total()) }
+	case name == "connections":
+		q.bound, err = parseAmount(bound)
+		q.measure = func(r *Result) (float64, string) { return float64(r.Connections), count(r.Connections) }
+	case name == "rate":
+		q.bound, err = parseAmount(strings.TrimSuffix(bound, "/s"))
+		q.measure = func(r *Result) (float64, string) { return r.Rate, perSecond(r.Rate) }
+	default:
+		if q.measure = latencyMeasure(name); q.measure == nil {
+			return q, fmt.Errorf("unknown figure %q: use errors, rate, connections, or one of %s, "+
+				"alone or after connect., first_reply. or last_reply.", name, strings.Join(statisticNames(), ", "))
+		}
+		q.bound, err = parseTime(bound)
+	}
+	return q, err
+}
+
+func parseAmount(text string) (float64, error) {
+	n, err := strconv.ParseFloat(text, 64)
+	if err != nil || n < 0 || math.IsNaN(n) || math.IsInf(n, 0) {
+		return 0, fmt.Errorf("%q is not a plain number of 0 or more", text)
+	}
+	return n, nil
+}
+
+func parseTime(text string) (float64, error) {
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return 0, fmt.Errorf("%q is not a time with its unit, such as 500us, 10ms or 1.5s", text)
+	}
+	return milliseconds(1, d), nil
+}
+
+// latencyMeasure returns nil for an unknown name.
+func latencyMeasure(name string) func(*Result) (float64, string) {
+	for i, d := range (&Result{}).distributions() {
+		for j, s := range d.statistics() {
+			if name != d.prefix+s.name {
+				continue
+			}
+			return func(r *Result) (float64, string) {
+				d := r.distributions()[i]
+				if d.Count == 0 {
+					return math.NaN(), "nothing measured"
+				}
+				ms := d.statistics()[j].ms
+				return ms, duration(ms)
+			}
+		}
+	}
+	return nil
+}
+
+// Check judges r. A latency that was never measured meets no requirement.
+func (q Requirement) Check(r *Result) Outcome {
+	value, actual := q.measure(r)
+	met := strings.Contains(q.operator, "<") && value < q.bound ||
+		strings.Contains(q.operator, ">") && value > q.bound ||
+		strings.Contains(q.operator, "=") && value == q.bound
+	return Outcome{Requirement: q.text, Actual: actual, Met: met}
+}

@@ -1,0 +1,168 @@
+// Package report holds the result of a load run and everything made from it:
+// the verdict, requirements, and the text, JSON and HTML forms.
+//
+// A generator fills in a Result, using Ratio for every division so that no
+// figure is NaN, and calls Conclude.
+package report
+
+import (
+	"time"
+
+	"throng/internal/doctor"
+)
+
+// Version is raised when a field of the JSON changes its meaning or goes away.
+const Version = 1
+
+// Result is one run. After a search for the highest rate, its figures are those
+// of the best step, or of the last one if none passed.
+type Result struct {
+	Version  int       `json:"version"`
+	Started  time.Time `json:"started"`
+	Settings Settings  `json:"settings"`
+	// Seconds is how long messages were being sent.
+	Seconds     float64 `json:"seconds"`
+	Interrupted bool    `json:"interrupted,omitempty"`
+
+	// Connections counts those that completed their handshake.
+	Connections int `json:"connections"`
+	// ConnectSeconds is how long it took to open them all.
+	ConnectSeconds float64 `json:"connect_seconds"`
+	// Connect runs from a dial to the end of its handshake.
+	Connect Latency `json:"connect_ms"`
+
+	Sent     int64 `json:"sent"`
+	Received int64 `json:"received"`
+	// Unsent counts messages that fell due and were never written.
+	Unsent        int64 `json:"unsent"`
+	BytesSent     int64 `json:"bytes_sent"`
+	BytesReceived int64 `json:"bytes_received"`
+	// Rate is replies per second.
+	Rate   float64 `json:"rate"`
+	Errors Errors  `json:"errors"`
+	// Latency runs from when a message was due to the arrival of its reply.
+	Latency  Latency    `json:"latency_ms"`
+	Curve    []Quantile `json:"latency_curve"`
+	Timeline Timeline   `json:"timeline"`
+
+	Stream *Stream `json:"stream,omitempty"`
+	Client Client  `json:"client"`
+	Server *Server `json:"server,omitempty"`
+	// Kernel is the change in this host's counters over the run, connecting
+	// included. It is nil where they cannot be read.
+	Kernel *doctor.Counters `json:"kernel,omitempty"`
+
+	Search       *Search   `json:"find_rate,omitempty"`
+	Requirements []Outcome `json:"requirements,omitempty"`
+	Verdict      Verdict   `json:"verdict"`
+}
+
+// Settings is what was asked for. Reports get passed around, so it has no place
+// for header values or message contents.
+type Settings struct {
+	// URL must have been through PublicURL.
+	URL string `json:"url"`
+	// Local says that the target is on this host, and so in Result.Kernel.
+	Local       bool    `json:"local"`
+	Connections int     `json:"connections"`
+	Seconds     float64 `json:"seconds"`
+	// Rate is messages per second in total; 0 in a closed loop, for a stream and
+	// for idle connections.
+	Rate float64 `json:"rate"`
+	// Idle says that connections were only held, with no messages.
+	Idle bool `json:"idle,omitempty"`
+	// ConnectRate is "auto", "unlimited" or a number.
+	ConnectRate string   `json:"connect_rate"`
+	MessageSize int      `json:"message_bytes"`
+	HeaderNames []string `json:"header_names,omitempty"`
+	Verify      bool     `json:"verify"`
+}
+
+// Stream is the streaming scenario's outcome.
+type Stream struct {
+	// Sessions counts streams that ran to their end.
+	Sessions     int64   `json:"sessions"`
+	AudioSeconds float64 `json:"audio_seconds"`
+	// FirstReply runs from the start of the audio, LastReply from its end.
+	FirstReply Latency `json:"first_reply_ms"`
+	LastReply  Latency `json:"last_reply_ms"`
+}
+
+// Cost is what one side spent while messages were being sent.
+type Cost struct {
+	Processes int `json:"processes"`
+	// Cores is CPU time over wall time: 1 is one core, always busy.
+	Cores         float64 `json:"cpu_cores"`
+	CPUPerMessage float64 `json:"cpu_us_per_message"`
+	// Memory is the proportional set size with the connections open, and
+	// MemoryPerConnection its growth since before the first. 0 if unknown.
+	Memory              int64   `json:"memory_bytes"`
+	MemoryPerConnection float64 `json:"memory_bytes_per_connection"`
+}
+
+// Server is the cost of the processes named by --pid, with their children.
+type Server struct {
+	Cost
+}
+
+// Client is the generator's account of itself.
+type Client struct {
+	Cost
+	// Loops is how many cores it could keep busy: its event loops in all
+	// processes, but no more than the CPUs that it may run on.
+	Loops int `json:"loops"`
+	// Lag runs from when a message was due to when the generator got round to
+	// it. Waiting for a target that takes no more input is not lag.
+	Lag Latency `json:"lag_ms"`
+}
+
+// Search is the course of --find-rate.
+type Search struct {
+	// Rate is the highest that met the requirements, or 0.
+	Rate  float64 `json:"rate"`
+	Steps []Step  `json:"steps"`
+}
+
+// Step is one rate that a search tried.
+type Step struct {
+	Asked   float64 `json:"asked"`
+	Rate    float64 `json:"rate"`
+	Latency Latency `json:"latency_ms"`
+	Errors  int64   `json:"errors"`
+	Met     bool    `json:"met"`
+	// Limit is from the step's own verdict.
+	Limit Limit `json:"limit"`
+}
+
+// Outcome is one requirement, judged.
+type Outcome struct {
+	Requirement string `json:"requirement"`
+	Actual      string `json:"actual"`
+	Met         bool   `json:"met"`
+}
+
+// Limit names what held a run back.
+type Limit string
+
+// The possible verdicts.
+const (
+	LimitNone   Limit = "none"
+	LimitClient Limit = "client"
+	LimitKernel Limit = "kernel"
+	LimitServer Limit = "server"
+)
+
+// Verdict says in plain words what held a run back, and what to do about it.
+type Verdict struct {
+	Limit  Limit  `json:"limit"`
+	Reason string `json:"reason"`
+	Remedy string `json:"remedy"`
+}
+
+// Ratio is a/b, or 0 where there is nothing to divide by.
+func Ratio[A, B int | int64 | float64](a A, b B) float64 {
+	if b == 0 {
+		return 0
+	}
+	return float64(a) / float64(b)
+}

@@ -1,0 +1,33 @@
+package report
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+)
+
+func count[T int | int64](n T) string { return humanize.Comma(int64(n)) }
+
+// figure spells a measurement to three digits, or whole from 100 up.
+func figure(x float64) string {
+	if math.Abs(x) >= 100 {
+		return humanize.Commaf(math.Round(x))
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 3, 64), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
+}
+
+func perSecond(rate float64) string { return figure(rate) + "/s" }
+
+func duration(ms float64) string {
+	switch {
+	case ms == 0:
+		return "0"
+	case ms < 1:
+		return figure(ms*1000) + " µs"
+	case ms < 1000:
+		return figure(ms) + " ms"
+	}
+	return figure(ms/1000) + " s"
+}
