@@ -1,0 +1,90 @@
+"""Stream a WAV file to a recogniser, and print its transcripts, one JSON object a line."""
+
+import argparse
+import contextlib
+import json
+import shlex
+import socket
+import sys
+import time
+import wave
+
+from websockets.exceptions import WebSocketException
+from websockets.sync.client import ClientConnection, connect
+
+SAMPLE_RATE = 16_000
+SAMPLE_BYTES = 2
+CHUNK_SECONDS = 0.1
+CHUNK_BYTES = round(SAMPLE_RATE * CHUNK_SECONDS) * SAMPLE_BYTES
+WAIT_SECONDS = 60  # for a seat, and then for each transcript
+
+
+def read_audio(path: str) -> bytes:
+    """Return the file's samples, or exit saying how to convert it."""
+    try:
+        with wave.open(path, "rb") as wav:
+            rate, channels, width = wav.getframerate(), wav.getnchannels(), wav.getsampwidth()
+            if (rate, channels, width) == (SAMPLE_RATE, 1, SAMPLE_BYTES):
+                audio = wav.readframes(wav.getnframes())
+                return audio[: len(audio) - len(audio) % SAMPLE_BYTES]  # a cut file may end inside a sample
+            found = f"is {rate} Hz, {8 * width}-bit, with {channels} channel(s)"
+    except OSError as error:
+        sys.exit(f"cannot read {path}: {error.strerror}")
+    except (wave.Error, EOFError, RuntimeError) as error:
+        found = f"is not a PCM WAV file ({str(error) or 'its header is cut short'})"
+    sys.exit(
+        f"{path} {found}; the recogniser needs {SAMPLE_RATE} Hz, 16-bit mono. Convert it with:\n"
+        f"  ffmpeg -i {shlex.quote(path)} -ar {SAMPLE_RATE} -ac 1 -c:a pcm_s16le converted.wav"
+    )
+
+
+def print_next(connection: ClientConnection, timeout: float) -> bool:
+    """Print one transcript, and return whether it was the final one."""
+    message = connection.recv(timeout, decode=True)
+    print(message, flush=True)
+    return "final" in json.loads(message)
+
+
+def speak(connection: ClientConnection, audio: bytes, pause: float) -> None:
+    due = time.monotonic()
+    for start in range(0, len(audio), CHUNK_BYTES):
+        with contextlib.suppress(TimeoutError):
+            while True:
+                print_next(connection, max(0, due - time.monotonic()))
+        connection.send(audio[start : start + CHUNK_BYTES])
+        due += pause
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("url", help="such as ws://127.0.0.1:8080/warm")
+    parser.add_argument("wav", help="16 kHz, 16-bit mono")
+    parser.add_argument("--fast", action="store_true", help="send at once, not at the pace of speech")
+    parser.add_argument("--leave-after", type=float, metavar="SECONDS", help="drop the connection after this much")
+    args = parser.parse_args()
+
+    audio = read_audio(args.wav)
+    if not audio:
+        sys.exit(f"{args.wav} holds no samples")
+    if args.leave_after is not None:
+        if not 0 <= args.leave_after <= len(audio) / SAMPLE_BYTES / SAMPLE_RATE:
+            parser.error("--leave-after must lie within the recording")
+        audio = audio[: round(args.leave_after * SAMPLE_RATE) * SAMPLE_BYTES]
+
+    try:
+        with connect(args.url, open_timeout=WAIT_SECONDS) as connection:
+            speak(connection, audio, 0 if args.fast else CHUNK_SECONDS)
+            if args.leave_after is not None:
+                connection.socket.shutdown(socket.SHUT_RDWR)  # no Close frame, as when a tab crashes
+                return
+            connection.send("end")
+            while not print_next(connection, WAIT_SECONDS):
+                pass
+    except (OSError, WebSocketException) as error:
+        sys.exit(f"{args.url}: {error}")
+    except ValueError as error:
+        sys.exit(f"{args.url} is not a recogniser's address: {error}")
+
+
+if __name__ == "__main__":
+    main()
