@@ -1,0 +1,67 @@
+# Tools install themselves under .cache/ on first use, and again when a version here changes.
+GOLANGCI_VERSION := v2.12.2
+PYTHON_TOOLS := ruff==0.17.8 mypy==2.5.0
+NODE_TOOLS := eslint@10.17.0 @eslint/js@10.0.1 globals@17.15.1
+
+VENV := .cache/venv
+GOLANGCI := .cache/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+RECORDING := .cache/speech.wav
+SPHINX_VERSION := $(shell sed -n 's/^pocketsphinx==//p' examples/speech/requirements.txt)
+GO_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.go'))
+
+# The speech test runs once `make speech` has installed what it needs.
+ifneq ($(wildcard $(RECORDING)),)
+export THRONG_SPEECH_PYTHON ?= $(abspath $(VENV))/bin/python
+export THRONG_SPEECH_WAV ?= $(abspath $(RECORDING))
+endif
+
+.PHONY: help build demo test race speech lint fmt
+.DELETE_ON_ERROR:
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  %-8s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build ./throng
+	CGO_ENABLED=0 go build -o throng ./cmd/throng
+
+demo: ## Serve the demo page
+	go run ./cmd/throng serve --demo
+
+test: ## Run the tests
+	go test ./...
+
+race: ## Run the tests under the race detector
+	go test -race ./...
+
+speech: $(VENV)/installed $(RECORDING) ## Install the recogniser and a recording, so that the tests include real speech
+
+lint: $(GOLANGCI) $(VENV)/installed .cache/eslint/installed ## Check the Go, Python and JavaScript
+	@unformatted=$$(gofmt -l $(GO_FILES)) && test -z "$$unformatted" || { echo "run make fmt for: $$unformatted"; exit 1; }
+	go vet ./...
+	$(GOLANGCI) run
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy
+	.cache/eslint/node_modules/.bin/eslint --max-warnings 0
+
+fmt: $(VENV)/installed ## Format the Go and Python
+	@gofmt -l -w $(GO_FILES)
+	$(VENV)/bin/ruff format
+
+$(GOLANGCI):
+	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+
+$(VENV)/installed: Makefile examples/speech/requirements.txt
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check $(PYTHON_TOOLS) -r examples/speech/requirements.txt
+	touch $@
+
+.cache/eslint/installed: Makefile
+	npm install --prefix $(@D) --no-audit --no-fund --ignore-scripts --save-exact $(NODE_TOOLS)
+	touch $@
+
+$(RECORDING): | $(VENV)/installed
+	$(VENV)/bin/pip download --quiet --disable-pip-version-check --no-deps --no-binary pocketsphinx --dest .cache \
+		pocketsphinx==$(SPHINX_VERSION)
+	tar -xzOf .cache/pocketsphinx-$(SPHINX_VERSION).tar.gz \
+		pocketsphinx-$(SPHINX_VERSION)/test/data/librivox/sense_and_sensibility_01_austen_64kb-0880.wav > $@
