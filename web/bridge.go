@@ -1,0 +1,218 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"throng/engine"
+)
+
+// bridgeBuffer bounds each direction of a bridge.
+const bridgeBuffer = 16 << 10
+
+// A bridge shows a connection of the engine to net/http as a net.Conn. The
+// socket stays on its loop, under the engine's limits.
+type bridge struct {
+	handle        engine.Handle
+	local, remote net.Addr
+	drain         func()
+
+	mu      sync.Mutex
+	changed sync.Cond
+	in, out bytes.Buffer
+	starved bool // the loop has paused for lack of room in in
+	posted  bool // a call of sync is on its way
+	ended   error
+	closed  bool
+	then    func(*engine.Conn) // runs when out has gone, after close
+	reading deadline
+	writing deadline
+}
+
+type deadline struct {
+	at    time.Time
+	timer *time.Timer
+}
+
+func (d *deadline) passed() bool { return !d.at.IsZero() && !time.Now().Before(d.at) }
+
+func newBridge(c *engine.Conn, drain func()) *bridge {
+	b := &bridge{
+		handle: c.Handle(),
+		local:  net.TCPAddrFromAddrPort(c.LocalAddr()),
+		remote: net.TCPAddrFromAddrPort(c.RemoteAddr()),
+		drain:  drain,
+	}
+	b.changed.L = &b.mu
+	return b
+}
+
+// The loop's side.
+
+func (b *bridge) OnData(c *engine.Conn, data []byte) int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	n, _ := b.in.Write(data[:min(len(data), bridgeBuffer-b.in.Len())])
+	if n < len(data) {
+		b.starved = true
+		c.Pause()
+	}
+	b.changed.Broadcast()
+	return n
+}
+
+func (b *bridge) OnEvent(c *engine.Conn, event engine.Event) {
+	switch event {
+	case engine.Drained:
+		b.sync(c)
+	case engine.Draining:
+		b.drain()
+	case engine.EOF:
+		c.Pause() // stay open for the answer
+		b.end(io.EOF)
+	}
+}
+
+func (b *bridge) OnClose(*engine.Conn, error) { b.end(net.ErrClosed) }
+
+func (b *bridge) end(err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.ended = err
+	b.changed.Broadcast()
+}
+
+// sync carries out whatever net/http has asked for since the last call.
+func (b *bridge) sync(c *engine.Conn) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.posted = false
+	if !c.Full() || b.closed {
+		c.Write(b.out.Bytes())
+		b.out.Reset()
+		b.changed.Broadcast()
+	}
+	if b.starved && b.in.Len() < bridgeBuffer {
+		b.starved = false
+		c.Resume()
+	}
+	if then := b.then; then != nil {
+		b.then = nil
+		then(c)
+	}
+}
+
+// net/http's side.
+
+func (b *bridge) post() {
+	if !b.posted {
+		b.posted = b.handle.Post(b.sync) == nil
+	}
+}
+
+func (b *bridge) Read(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for ; !b.closed; b.changed.Wait() {
+		switch {
+		case b.reading.passed():
+			return 0, os.ErrDeadlineExceeded
+		case b.in.Len() > 0:
+			if b.starved {
+				b.post()
+			}
+			return b.in.Read(p)
+		case b.ended != nil:
+			return 0, io.EOF
+		}
+	}
+	return 0, net.ErrClosed
+}
+
+func (b *bridge) Write(p []byte) (written int, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for written < len(p) {
+		switch room := bridgeBuffer - b.out.Len(); {
+		case b.closed || b.ended == net.ErrClosed: //nolint:errorlint // set by OnClose as it is
+			return written, net.ErrClosed
+		case b.writing.passed():
+			return written, os.ErrDeadlineExceeded
+		case room == 0:
+			b.changed.Wait()
+		default:
+			n, _ := b.out.Write(p[written:min(len(p), written+room)])
+			written += n
+			b.post()
+		}
+	}
+	return written, nil
+}
+
+func (b *bridge) Close() error {
+	b.detach((*engine.Conn).Close)
+	return nil
+}
+
+// leave hands the connection to next on its loop. A client must wait for the
+// 101 before it sends more, and input that net/http took cannot be put back.
+func (b *bridge) leave(sentEarly bool, next func(*engine.Conn)) {
+	b.detach(func(c *engine.Conn) {
+		if sentEarly || b.in.Len() > 0 {
+			Refuse(c, http.StatusBadRequest, "data arrived before the WebSocket handshake was answered")
+			return
+		}
+		c.Resume()
+		next(c)
+	})
+}
+
+func (b *bridge) detach(then func(*engine.Conn)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.closed {
+		b.closed, b.then = true, then
+		b.set(&b.reading, time.Time{})
+		b.set(&b.writing, time.Time{})
+		b.post()
+	}
+}
+
+func (b *bridge) LocalAddr() net.Addr  { return b.local }
+func (b *bridge) RemoteAddr() net.Addr { return b.remote }
+
+func (b *bridge) SetDeadline(t time.Time) error {
+	return cmp.Or(b.SetReadDeadline(t), b.SetWriteDeadline(t))
+}
+func (b *bridge) SetReadDeadline(t time.Time) error  { return b.setDeadline(&b.reading, t) }
+func (b *bridge) SetWriteDeadline(t time.Time) error { return b.setDeadline(&b.writing, t) }
+
+func (b *bridge) setDeadline(d *deadline, t time.Time) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closed {
+		return net.ErrClosed
+	}
+	b.set(d, t)
+	return nil
+}
+
+func (b *bridge) set(d *deadline, t time.Time) {
+	if d.timer != nil {
+		d.timer.Stop()
+	}
+	if *d = (deadline{at: t}); !t.IsZero() {
+		d.timer = time.AfterFunc(time.Until(t), func() {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.changed.Broadcast()
+		})
+	}
+	b.changed.Broadcast()
+}

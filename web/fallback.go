@@ -1,0 +1,152 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"throng/engine"
+	"throng/internal/httphead"
+)
+
+// fallbackQueue is how many connections may wait for net/http to take them.
+const fallbackQueue = 4096
+
+// fallback is net/http, with the loops as its listener.
+type fallback struct {
+	server   *Server
+	http     *http.Server
+	incoming chan *bridge
+	closed   chan struct{}
+	serving  sync.WaitGroup
+	drain    func()
+}
+
+type bridgeKey struct{}
+
+func startFallback(s *Server) *fallback {
+	f := &fallback{server: s, incoming: make(chan *bridge, fallbackQueue), closed: make(chan struct{})}
+	f.http = &http.Server{
+		Handler:           f,
+		MaxHeaderBytes:    s.options.HeadSize,
+		ReadHeaderTimeout: s.options.HeadTimeout,
+		IdleTimeout:       s.options.IdleTimeout,
+		ErrorLog:          slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn),
+		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
+			return context.WithValue(ctx, bridgeKey{}, c)
+		},
+	}
+	f.drain = sync.OnceFunc(func() { f.http.SetKeepAlivesEnabled(false) })
+	f.serving.Go(func() { _ = f.http.Serve(f) }) // it ends only by close
+	return f
+}
+
+// take gives c, with its unconsumed input, to net/http.
+func (f *fallback) take(c *engine.Conn) {
+	b := newBridge(c, f.drain)
+	select {
+	case f.incoming <- b:
+		c.SetHandler(b)
+	default:
+		Refuse(c, http.StatusServiceUnavailable, "too many requests are waiting", "Retry-After", RetryAfter())
+	}
+}
+
+func (f *fallback) close() {
+	_ = f.http.Close()
+	f.serving.Wait()
+}
+
+func (f *fallback) Accept() (net.Conn, error) {
+	select {
+	case b := <-f.incoming:
+		return b, nil
+	case <-f.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (f *fallback) Close() error   { close(f.closed); return nil } // net/http calls it once
+func (f *fallback) Addr() net.Addr { return &net.TCPAddr{} }
+
+func (f *fallback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	options := &f.server.options
+	if r.ContentLength != 0 {
+		body := &timedBody{ReadCloser: r.Body, control: http.NewResponseController(w), timeout: options.StallTimeout}
+		body.extend() // net/http reads what the handler leaves
+		r = r.WithContext(r.Context())
+		r.Body = http.MaxBytesReader(w, body, int64(options.BodySize))
+	}
+	route, _, err := f.server.routes.find([]byte(sentPath(r)))
+	switch {
+	case err != nil:
+		http.Error(w, err.text, err.status)
+	case route.Upgrader != nil && asksForWebSocket(r):
+		f.giveBack(w, r)
+	case route.Handler == nil:
+		w.Header().Set("Upgrade", "websocket")
+		w.Header().Set("Connection", "Upgrade")
+		http.Error(w, "this path takes WebSocket connections", http.StatusUpgradeRequired)
+	case r.ContentLength > int64(options.BodySize):
+		http.Error(w, fmt.Sprintf("the body is over message_size (%d bytes)", options.BodySize), http.StatusRequestEntityTooLarge)
+	default:
+		route.Handler.ServeHTTP(w, r)
+	}
+}
+
+// sentPath avoids EscapedPath, which may encode afresh and so lose an encoded slash.
+func sentPath(r *http.Request) string {
+	if r.URL.RawPath != "" {
+		return r.URL.RawPath
+	}
+	return "/" + strings.TrimPrefix(r.URL.EscapedPath(), "/")
+}
+
+func asksForWebSocket(r *http.Request) bool {
+	line := "Upgrade:" + strings.Join(r.Header.Values("Upgrade"), ",") + "\r\n"
+	return httphead.Fields(line).HasToken("Upgrade", "websocket")
+}
+
+// giveBack returns an upgrade to the loop as a plain head, so that it passes
+// the same checks as any other.
+func (f *fallback) giveBack(w http.ResponseWriter, r *http.Request) {
+	var head bytes.Buffer
+	fmt.Fprintf(&head, "%s %s?%s %s\r\nHost: %s\r\n", r.Method, sentPath(r), r.URL.RawQuery, r.Proto, r.Host)
+	_ = r.Header.Write(&head)
+	head.WriteString("\r\n")
+	if _, plain := httphead.ParseRequest(head.Bytes()); !plain || r.ContentLength != 0 {
+		http.Error(w, "a WebSocket handshake must be a well-formed HTTP/1.1 request with no body", http.StatusBadRequest)
+		return
+	}
+	_, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	early, _ := buffered.Peek(buffered.Reader.Buffered())
+	r.Context().Value(bridgeKey{}).(*bridge).leave(len(early) > 0, func(c *engine.Conn) {
+		c.SetHandler(f.server.Handler())
+		f.server.upgrade(c, head.Bytes())
+	})
+}
+
+// timedBody gives each read of a body its own deadline.
+type timedBody struct {
+	io.ReadCloser
+	control *http.ResponseController
+	timeout time.Duration
+}
+
+func (b *timedBody) extend() { _ = b.control.SetReadDeadline(time.Now().Add(b.timeout)) }
+
+func (b *timedBody) Read(p []byte) (int, error) {
+	b.extend()
+	return b.ReadCloser.Read(p)
+}

@@ -1,0 +1,33 @@
+package web
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+
+	"throng/engine"
+	"throng/internal/httphead"
+)
+
+// Refuse answers with a status and one line of text, and closes c. header is
+// names and values in turn; a pair that is not valid HTTP is left out.
+func Refuse(c *engine.Conn, status int, text string, header ...string) {
+	c.Write(refusal(status, text, header...))
+	c.Close()
+}
+
+func refusal(status int, text string, header ...string) []byte {
+	b := fmt.Appendf(nil, "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Type: text/plain; charset=utf-8\r\n"+
+		"X-Content-Type-Options: nosniff\r\nContent-Length: %d\r\n", status, http.StatusText(status), len(text)+1)
+	for ; len(header) >= 2; header = header[2:] {
+		if httphead.IsToken(header[0]) && httphead.IsValue(header[1]) {
+			b = fmt.Appendf(b, "%s: %s\r\n", header[0], header[1])
+		}
+	}
+	return fmt.Appendf(b, "\r\n%s\n", text)
+}
+
+// RetryAfter returns a value for that header, from 1 to 5 seconds at random, so
+// that clients who were refused together do not return together.
+func RetryAfter() string { return strconv.Itoa(1 + rand.IntN(5)) }
