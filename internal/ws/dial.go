@@ -1,0 +1,120 @@
+package ws
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"throng/engine"
+	"throng/internal/httphead"
+)
+
+const maxResponseHead = 32 << 10
+
+// ErrNotHTTP is the answer of a server that speaks some other protocol.
+var ErrNotHTTP = errors.New("the server's answer is not a well-formed HTTP head of at most 32 KiB")
+
+// A RefusedError is an HTTP answer other than 101.
+type RefusedError struct{ Status int }
+
+func (e *RefusedError) Error() string {
+	return fmt.Sprintf("the server refused the WebSocket with %d %s", e.Status, http.StatusText(e.Status))
+}
+
+// A Target is a WebSocket URL in the parts that a dial needs.
+type Target struct {
+	Address     string // host and port, to dial
+	Host        string // for the Host header
+	Path, Query string // escaped; Path is never empty
+}
+
+// ParseTarget reads a ws:// URL.
+func ParseTarget(text string) (Target, error) {
+	u, err := url.Parse(text)
+	if err != nil {
+		return Target{}, err
+	}
+	if u.Scheme != "ws" || u.Hostname() == "" || u.User != nil || u.Fragment != "" {
+		return Target{}, fmt.Errorf("%q is not of the form ws://HOST[:PORT][/PATH][?QUERY]", u.Redacted())
+	}
+	return Target{
+		Address: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "80")),
+		Host:    u.Host,
+		Path:    cmp.Or(u.EscapedPath(), "/"),
+		Query:   strings.ReplaceAll(u.RawQuery, " ", "%20"),
+	}, nil
+}
+
+// Request writes an opening handshake, and returns the proof that the answer
+// must carry. fields is further header lines, each ending in CRLF.
+func Request(c *engine.Conn, t *Target, fields []byte) Proof {
+	var nonce [16]byte
+	var key [keyLength]byte
+	binary.LittleEndian.PutUint64(nonce[:], rand.Uint64())
+	binary.LittleEndian.PutUint64(nonce[8:], rand.Uint64())
+	base64.StdEncoding.Encode(key[:], nonce[:])
+
+	b := append(append(make([]byte, 0, 512), "GET "...), t.Path...)
+	if t.Query != "" {
+		b = append(append(b, '?'), t.Query...)
+	}
+	b = AppendField(append(b, " HTTP/1.1\r\n"...), "Host", t.Host)
+	b = append(b, "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"...)
+	b = AppendField(b, "Sec-WebSocket-Key", key[:])
+	c.Write(append(append(b, fields...), "\r\n"...))
+	return proofOf(key[:])
+}
+
+// An Answer is the head of a server's reply. It points into the input.
+type Answer struct {
+	Length   int // zero until all of it has arrived
+	Fields   httphead.Fields
+	Protocol []byte
+}
+
+// ReadAnswer reads the reply to Request, which was given proof and fields.
+// A status other than 101 is a *RefusedError.
+func ReadAnswer(data []byte, seen int, proof Proof, fields httphead.Fields) (Answer, error) {
+	length := httphead.End(data, seen)
+	if length == 0 && len(data) < maxResponseHead && bytes.HasPrefix([]byte("HTTP/"), data[:min(len(data), 5)]) {
+		return Answer{}, nil
+	}
+	r, ok := httphead.ParseResponse(data[:length])
+	if !ok || length > maxResponseHead {
+		return Answer{}, ErrNotHTTP
+	}
+	a := Answer{Length: length, Fields: r.Fields}
+	if r.Status != http.StatusSwitchingProtocols {
+		return a, &RefusedError{r.Status}
+	}
+	given, _ := r.Fields.Get("Sec-WebSocket-Accept")
+	extensions, _ := r.Fields.Get("Sec-WebSocket-Extensions")
+	a.Protocol, _ = r.Fields.Get(ProtocolField)
+	switch {
+	case !r.Fields.HasToken("Upgrade", "websocket") || !r.Fields.HasToken("Connection", "Upgrade") || !bytes.Equal(given, proof[:]):
+		return a, errors.New("the server's 101 is not a valid WebSocket handshake")
+	case len(extensions) > 0:
+		return a, errors.New("the server chose an extension that was not offered")
+	case len(a.Protocol) > 0 && !Offers(fields, string(a.Protocol)):
+		return a, errors.New("the server chose a subprotocol that was not offered")
+	}
+	return a, nil
+}
+
+// Offers reports whether a request's fields offer the subprotocol.
+func Offers(fields httphead.Fields, protocol string) bool {
+	for offered := range fields.Tokens(ProtocolField) {
+		if string(offered) == protocol {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,182 @@
+// Package ws is one end of a WebSocket on the engine, below whole messages: the
+// handshakes, control frames, heartbeats and closing. Package websocket and the
+// gateway's relay are both built on it.
+package ws
+
+import (
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"throng/engine"
+	"throng/internal/ws/frame"
+)
+
+// ErrNoReply is the end of a peer that did not answer a ping.
+var ErrNoReply = errors.New("no reply to a ping within reply_timeout")
+
+// Limits are shared by many endpoints, and never change once in use.
+type Limits struct {
+	MessageSize  int
+	PingAfter    time.Duration
+	ReplyTimeout time.Duration
+	CloseTimeout time.Duration
+}
+
+// A Role is the side of the handshake that an endpoint took.
+type Role bool
+
+// The two roles.
+const (
+	Server Role = false
+	Client Role = true
+)
+
+// An Endpoint is embedded in a connection's handler, which gives it the input
+// and the events. Only the connection's loop may use it.
+type Endpoint struct {
+	conn    *engine.Conn
+	limits  *Limits
+	owed    *[]byte // the payload of a pong that has to wait
+	decoder frame.Decoder
+	text    frame.TextChecker
+	role    Role
+	pinged  bool
+	inFrame bool // our output stands inside a forwarded frame
+	closed  closed
+}
+
+type closed uint8
+
+const (
+	outputClosed closed = 1 << iota
+	inputClosed
+)
+
+// Start begins the protocol on c, whose handshake is done.
+func (e *Endpoint) Start(c *engine.Conn, role Role, limits *Limits) {
+	e.conn, e.role, e.limits = c, role, limits
+	e.awaitSilence()
+}
+
+// Conn returns the connection, or nil before Start.
+func (e *Endpoint) Conn() *engine.Conn { return e.conn }
+
+// Role returns the role given to Start.
+func (e *Endpoint) Role() Role { return e.role }
+
+// InMessage reports whether the peer has begun a message and not ended it.
+func (e *Endpoint) InMessage() bool { return e.decoder.InMessage() }
+
+// awaitSilence varies the wait, so that a crowd that came at once is not pinged at once.
+func (e *Endpoint) awaitSilence() {
+	e.pinged = false
+	e.conn.SetSilence(e.limits.PingAfter - rand.N(e.limits.PingAfter/8+1))
+}
+
+// Read decodes the piece at the front of data; len(Wire) is what it consumed.
+// Control frames come unmasked, and pings already answered. After a Close or a
+// violation, all input is consumed as pieces of no type.
+func (e *Endpoint) Read(data []byte) (frame.Piece, *frame.Violation) {
+	if e.closed&inputClosed != 0 {
+		return frame.Piece{Wire: data}, nil
+	}
+	if e.pinged {
+		e.awaitSilence()
+	}
+	p, v := e.decoder.Next(data, e.role == Server, e.limits.MessageSize)
+	switch {
+	case v != nil:
+		return frame.Piece{Wire: data}, e.reject(v)
+	case p.Op.IsData():
+		if p.First || p.Last || len(p.Payload) > 0 {
+			e.conn.SetPartial(!p.Last)
+		}
+		return p, nil
+	case !e.InMessage(): // inside one, control frames are no progress
+		e.conn.SetPartial(len(p.Wire) == 0)
+	}
+	p.Mask.Apply(p.Payload)
+	switch p.Op {
+	case frame.Ping:
+		e.answer(p.Payload)
+	case frame.Close:
+		_, _, v = frame.ParseClose(p.Payload)
+		e.StopReading()
+	}
+	return p, v
+}
+
+// StopReading makes Read discard all further input.
+func (e *Endpoint) StopReading() {
+	e.closed |= inputClosed
+	e.conn.SetPartial(false)
+	e.conn.SetSilence(0)
+}
+
+func (e *Endpoint) reject(v *frame.Violation) *frame.Violation {
+	if v != nil {
+		e.StopReading()
+	}
+	return v
+}
+
+// Assemble adds a piece of data to its message, and returns the message once
+// p.Last is true. It is valid until the connection's Forget, which the caller owes.
+func (e *Endpoint) Assemble(p frame.Piece) ([]byte, *frame.Violation) {
+	p.Mask.Apply(p.Payload)
+	if p.Op == frame.Text {
+		if v := e.text.Check(p.Payload, p.Last); v != nil {
+			return nil, e.reject(v)
+		}
+	}
+	if p.First && p.Last {
+		return p.Payload, nil
+	}
+	e.conn.Keep(p.Payload)
+	return e.conn.Kept(), nil
+}
+
+// CheckText validates a piece that is to be forwarded, and leaves it as it was.
+func (e *Endpoint) CheckText(p frame.Piece) *frame.Violation {
+	if p.Op != frame.Text {
+		return nil
+	}
+	p.Mask.Apply(p.Payload)
+	v := e.text.Check(p.Payload, p.Last)
+	p.Mask.Apply(p.Payload)
+	return e.reject(v)
+}
+
+// OnEvent does the protocol's part of an event. If it returns an error, it has
+// begun to close the connection for that reason.
+func (e *Endpoint) OnEvent(event engine.Event) error {
+	switch {
+	case event == engine.Drained:
+		e.sendOwed()
+	case event == engine.Expelled:
+		e.Fail(CodeFor(e.conn.Err()), e.conn.Err().Error())
+		return e.conn.Err()
+	case event == engine.Silent && e.pinged:
+		e.Fail(frame.Policy, ErrNoReply.Error())
+		return ErrNoReply
+	case event == engine.Silent && !e.inFrame: // inside one, the output's own progress is timed
+		e.Send(frame.Ping, nil)
+		e.pinged = true
+		e.conn.SetSilence(e.limits.ReplyTimeout)
+	}
+	return nil
+}
+
+// CodeFor returns the close code for one of the engine's reasons.
+func CodeFor(err error) int {
+	switch {
+	case errors.Is(err, engine.ErrStopped):
+		return frame.GoingAway
+	case errors.Is(err, engine.ErrOverBudget):
+		return frame.TryAgainLater
+	case errors.Is(err, engine.ErrStalled):
+		return frame.Policy
+	}
+	return frame.InternalError
+}

@@ -1,0 +1,107 @@
+package ws
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"throng/internal/ws/frame"
+)
+
+// hangUpGrace is how long a client leaves it to the server to hang up first.
+// Whoever does keeps the TIME_WAIT state, which costs a client one of its ports.
+const hangUpGrace = 250 * time.Millisecond
+
+// Send writes a whole message or control frame. It does nothing after a Close,
+// or inside a forwarded frame.
+func (e *Endpoint) Send(op frame.Opcode, payload []byte) {
+	if !e.CanSend() {
+		return
+	}
+	if e.role == Client {
+		e.sendMasked(op, payload)
+		return
+	}
+	var header [frame.MaxHeader]byte
+	e.conn.Write(frame.AppendHeader(header[:0], op, len(payload)))
+	e.conn.Write(payload)
+}
+
+func (e *Endpoint) sendMasked(op frame.Opcode, payload []byte) {
+	var scratch [2048]byte
+	mask := frame.Mask(rand.Uint32()) // ChaCha8, seeded by the system, so not predictable
+	start := len(frame.AppendMaskedHeader(scratch[:0], op, len(payload), mask))
+	for ; start > 0 || len(payload) > 0; start = 0 {
+		n := copy(scratch[start:], payload)
+		mask.Apply(scratch[start : start+n])
+		e.conn.Write(scratch[:start+n])
+		mask, payload = mask.After(n), payload[n:]
+	}
+}
+
+// CanSend reports whether a frame of our own may be written now.
+func (e *Endpoint) CanSend() bool { return !e.inFrame && e.closed&outputClosed == 0 }
+
+// Forward writes a piece of data as it came, from an endpoint of the other role.
+func (e *Endpoint) Forward(p frame.Piece) {
+	if e.closed&outputClosed == 0 {
+		e.conn.Write(p.Wire)
+		e.inFrame = !p.EndsFrame
+		e.sendOwed()
+	}
+}
+
+// answer keeps only the newest ping when it cannot answer at once, as RFC 6455
+// allows, so a peer that pings and never reads costs nothing.
+func (e *Endpoint) answer(ping []byte) {
+	if !e.inFrame && !e.conn.Full() {
+		e.owed = nil
+		e.Send(frame.Pong, ping)
+		return
+	}
+	if e.owed == nil {
+		e.owed = new([]byte)
+	}
+	*e.owed = append((*e.owed)[:0], ping...)
+}
+
+func (e *Endpoint) sendOwed() {
+	if e.owed != nil && !e.inFrame {
+		e.Send(frame.Pong, *e.owed)
+		e.owed = nil
+	}
+}
+
+// SendClose writes the last frame, if it has not been written. Inside a
+// forwarded frame there is no way to, so it closes the connection instead.
+func (e *Endpoint) SendClose(code int, reason string) {
+	if e.inFrame {
+		e.conn.Close()
+	}
+	e.sendOwed()
+	var payload [frame.MaxControl]byte
+	e.Send(frame.Close, frame.AppendClose(payload[:0], code, reason))
+	e.closed |= outputClosed
+}
+
+// Close sends our Close, and ends the connection if the peer's has come. If
+// not, call it again when it does. It uses the connection's deadline: on
+// Deadline, the handler closes the connection.
+func (e *Endpoint) Close(code int, reason string) {
+	first := e.closed&outputClosed == 0
+	e.SendClose(code, reason)
+	e.conn.Resume()
+	switch {
+	case e.closed&inputClosed != 0 && e.role == Server:
+		e.conn.Close()
+	case e.closed&inputClosed != 0:
+		e.conn.SetDeadline(hangUpGrace)
+	case first:
+		e.conn.SetDeadline(e.limits.CloseTimeout)
+	}
+}
+
+// Fail sends our Close and ends the connection without waiting for the peer's.
+func (e *Endpoint) Fail(code int, reason string) {
+	e.SendClose(code, reason)
+	e.conn.Close()
+}

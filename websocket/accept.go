@@ -1,0 +1,50 @@
+package websocket
+
+import (
+	"net/http"
+
+	"throng/engine"
+	"throng/internal/ws"
+	"throng/web"
+)
+
+// ServerOptions configure an upgrader.
+type ServerOptions struct {
+	Limits
+	// Subprotocols are the ones spoken, best first. If the client offers none
+	// of them, the handshake names none.
+	Subprotocols []string
+}
+
+// NewUpgrader returns what a web.Route needs to serve WebSockets. For each valid
+// handshake, choose is given the request and the subprotocol agreed, and returns
+// the connection's handler, or nil to refuse it with 403. It runs on a loop.
+func NewUpgrader(options ServerOptions, choose func(r web.Request, subprotocol string) Handler) web.Upgrader {
+	return &upgrader{limits: options.withDefaults(), subprotocols: options.Subprotocols, choose: choose}
+}
+
+type upgrader struct {
+	limits       *ws.Limits
+	subprotocols []string
+	choose       func(web.Request, string) Handler
+}
+
+func (u *upgrader) Upgrade(transport *engine.Conn, r web.Request) {
+	proof, ok := ws.CheckRequest(transport, r)
+	if !ok {
+		return
+	}
+	agreed := ""
+	for _, protocol := range u.subprotocols {
+		if agreed == "" && ws.Offers(r.Header, protocol) {
+			agreed = protocol
+		}
+	}
+	handler := u.choose(r, agreed)
+	if handler == nil {
+		web.Refuse(transport, http.StatusForbidden, "this WebSocket is not allowed")
+		return
+	}
+	ws.Accept(transport, proof, agreed, nil)
+	(&wire{handler: handler}).open(transport, ws.Server, u.limits)
+}

@@ -1,0 +1,172 @@
+// Package websocket is a WebSocket server and client (RFC 6455) on the engine.
+// It allocates nothing per message, answers pings, finds dead peers with pings
+// of its own, and declines compression.
+package websocket
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"throng/engine"
+	"throng/internal/ws"
+	"throng/internal/ws/frame"
+)
+
+// A MessageType is Text or Binary.
+type MessageType byte
+
+// The types of message.
+const (
+	Text   = MessageType(frame.Text)
+	Binary = MessageType(frame.Binary)
+)
+
+// A Handler serves WebSocket connections. Its methods run on the connection's
+// loop, and must not block.
+type Handler interface {
+	// OnOpen follows the handshake.
+	OnOpen(c *Conn)
+	// OnMessage is given each whole message. It may change data, but not keep it.
+	OnMessage(c *Conn, kind MessageType, data []byte)
+	// OnClose is the last call, made once, after the socket is closed. The
+	// error is a *CloseError if the peer sent a Close frame.
+	OnClose(c *Conn, err error)
+}
+
+// A Drainer is a Handler that wants to know when a connection stops being Full.
+type Drainer interface {
+	OnDrain(c *Conn)
+}
+
+// A CloseError is the peer's Close frame. Its Code is 1005 if it had none.
+type CloseError struct {
+	Code   int
+	Reason string
+}
+
+func (e *CloseError) Error() string {
+	return fmt.Sprintf("the peer closed the WebSocket with %d %q", e.Code, e.Reason)
+}
+
+// Limits apply to each connection. A zero field takes its default.
+type Limits struct {
+	// MessageSize is the longest message accepted; by default 16 MiB.
+	MessageSize int
+	// PingAfter is the silence after which the peer is pinged; by default 30 s.
+	PingAfter time.Duration
+	// ReplyTimeout is the wait for anything to arrive after that; by default 30 s.
+	ReplyTimeout time.Duration
+	// CloseTimeout is the wait for the answer to our Close; by default 5 s.
+	CloseTimeout time.Duration
+}
+
+func (l Limits) withDefaults() *ws.Limits {
+	return &ws.Limits{
+		MessageSize:  cmp.Or(l.MessageSize, 16<<20),
+		PingAfter:    cmp.Or(l.PingAfter, 30*time.Second),
+		ReplyTimeout: cmp.Or(l.ReplyTimeout, 30*time.Second),
+		CloseTimeout: cmp.Or(l.CloseTimeout, 5*time.Second),
+	}
+}
+
+// A Conn is an open WebSocket. Only code that runs on its loop may call its
+// methods, Post aside.
+type Conn struct {
+	end     ws.Endpoint
+	handler Handler
+	cause   *error // why it is closing; a pointer keeps Conn at 80 bytes
+}
+
+// Write queues a message, to be sent at the end of this turn. Text must be
+// valid UTF-8. It does nothing once the connection is closing.
+func (c *Conn) Write(kind MessageType, data []byte) {
+	if !frame.Opcode(kind).IsData() {
+		panic("a message must be Text or Binary")
+	}
+	c.end.Send(frame.Opcode(kind), data)
+}
+
+// Full reports whether the peer is behind with reading. A server's connection
+// then stops reading by itself, until the output has gone.
+func (c *Conn) Full() bool { return c.end.Conn().Full() }
+
+// Close begins the closing handshake. Messages go on arriving until the peer
+// answers or the close timeout passes. A code that may not be sent is left out.
+func (c *Conn) Close(code int, reason string) {
+	if !frame.ValidCode(code) {
+		code = frame.NoCode
+	}
+	c.end.Close(code, reason)
+}
+
+// Post runs fn on the connection's loop. Any goroutine may call it; see
+// engine.Handle.Post.
+func (c *Conn) Post(fn func(*Conn)) error {
+	return c.end.Conn().Handle().Post(func(*engine.Conn) { fn(c) })
+}
+
+// Transport returns the TCP connection, for its addresses, its loop and Work.
+func (c *Conn) Transport() *engine.Conn { return c.end.Conn() }
+
+// wire is a Conn as the engine sees it.
+type wire Conn
+
+func (w *wire) open(transport *engine.Conn, role ws.Role, limits *ws.Limits) {
+	w.end.Start(transport, role, limits)
+	transport.SetHandler(w)
+	w.handler.OnOpen((*Conn)(w))
+}
+
+func (w *wire) OnData(transport *engine.Conn, data []byte) int {
+	p, violation := w.end.Read(data)
+	var message []byte
+	if violation == nil && p.Op.IsData() {
+		message, violation = w.end.Assemble(p)
+	}
+	switch {
+	case violation != nil:
+		w.blame(violation)
+		w.end.Fail(violation.Code, violation.Reason)
+	case p.Op == frame.Close:
+		code, reason, _ := frame.ParseClose(p.Payload)
+		closed := &CloseError{code, string(reason)}
+		w.blame(closed)
+		w.end.Close(closed.Code, closed.Reason)
+	case p.Op.IsData() && p.Last:
+		w.handler.OnMessage((*Conn)(w), MessageType(p.Op), message)
+		transport.Forget()
+	}
+	return len(p.Wire)
+}
+
+func (w *wire) OnEvent(transport *engine.Conn, event engine.Event) {
+	if err := w.end.OnEvent(event); err != nil {
+		w.blame(err)
+	}
+	switch event {
+	case engine.Blocked:
+		// If clients did the same, two busy ends would wait for each other.
+		if w.end.Role() == ws.Server {
+			transport.Pause()
+		}
+	case engine.Drained:
+		transport.Resume()
+		if d, ok := w.handler.(Drainer); ok {
+			d.OnDrain((*Conn)(w))
+		}
+	case engine.Deadline:
+		transport.Close()
+	}
+}
+
+func (w *wire) OnClose(_ *engine.Conn, err error) {
+	w.blame(cmp.Or(err, engine.ErrClosed))
+	w.handler.OnClose((*Conn)(w), *w.cause)
+}
+
+func (w *wire) blame(err error) {
+	if w.cause == nil {
+		w.cause = new(err)
+	}
+}

@@ -1,0 +1,112 @@
+package websocket
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"os"
+	"strings"
+	"time"
+
+	"throng/engine"
+	"throng/internal/httphead"
+	"throng/internal/ws"
+)
+
+// A RefusedError is a server's answer to a dial, with a Status other than 101.
+type RefusedError = ws.RefusedError
+
+// DialOptions configure a Dialer.
+type DialOptions struct {
+	Limits
+	// Header is sent with the handshake. Host replaces the URL's.
+	Header http.Header
+	// Subprotocols are offered, best first.
+	Subprotocols []string
+	// Timeout bounds connecting and the handshake; by default 10 s.
+	Timeout time.Duration
+}
+
+// A Dialer opens WebSockets to one URL. Any number of loops may share it.
+type Dialer struct {
+	target  ws.Target
+	fields  []byte
+	limits  *ws.Limits
+	timeout time.Duration
+}
+
+// NewDialer checks a ws:// URL and its options.
+func NewDialer(url string, options DialOptions) (*Dialer, error) {
+	target, err := ws.ParseTarget(url)
+	if err != nil {
+		return nil, err
+	}
+	d := &Dialer{target: target, limits: options.withDefaults(), timeout: cmp.Or(options.Timeout, 10*time.Second)}
+	for name, values := range options.Header {
+		for _, value := range values {
+			if !httphead.IsToken(name) || !httphead.IsValue(value) {
+				return nil, fmt.Errorf("the header %q has a character that HTTP does not allow", name)
+			} else if strings.EqualFold(name, "Host") {
+				d.target.Host = value
+			} else {
+				d.fields = ws.AppendField(d.fields, name, value)
+			}
+		}
+	}
+	for _, protocol := range options.Subprotocols {
+		if !httphead.IsToken(protocol) {
+			return nil, fmt.Errorf("the subprotocol %q has a character that HTTP does not allow", protocol)
+		}
+	}
+	if len(options.Subprotocols) > 0 {
+		d.fields = ws.AppendField(d.fields, ws.ProtocolField, strings.Join(options.Subprotocols, ", "))
+	}
+	return d, nil
+}
+
+// Dial starts a connection on l, from that loop's goroutine. choose is given
+// the subprotocol that the server selected and returns the handler; if the dial
+// fails, failed is called instead.
+func (d *Dialer) Dial(l *engine.Loop, choose func(subprotocol string) Handler, failed func(error)) {
+	d.DialFrom(netip.AddrPort{}, l, choose, failed)
+}
+
+// DialFrom is Dial from a given local address, whose port may be zero.
+func (d *Dialer) DialFrom(local netip.AddrPort, l *engine.Loop, choose func(subprotocol string) Handler, failed func(error)) {
+	h := &dialling{dialer: d, choose: choose, failed: failed}
+	transport := l.DialFrom(local, d.target.Address, h)
+	transport.SetDeadline(d.timeout)
+	h.proof = ws.Request(transport, &d.target, d.fields)
+}
+
+// dialling serves a connection until the handshake is answered.
+type dialling struct {
+	dialer *Dialer
+	proof  ws.Proof
+	choose func(string) Handler
+	failed func(error)
+}
+
+func (h *dialling) OnData(transport *engine.Conn, data []byte) int {
+	answer, err := ws.ReadAnswer(data, transport.Seen(), h.proof, h.dialer.fields)
+	if err != nil {
+		transport.Abort(err)
+	} else if answer.Length > 0 {
+		transport.SetDeadline(0)
+		(&wire{handler: h.choose(string(answer.Protocol))}).open(transport, ws.Client, h.dialer.limits)
+	}
+	return answer.Length
+}
+
+func (h *dialling) OnEvent(transport *engine.Conn, event engine.Event) {
+	switch event {
+	case engine.Deadline:
+		transport.Abort(os.ErrDeadlineExceeded)
+	case engine.EOF:
+		transport.Abort(io.ErrUnexpectedEOF)
+	}
+}
+
+func (h *dialling) OnClose(_ *engine.Conn, err error) { h.failed(err) }
