@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Cause names a kind of error. It is the key in the JSON.
@@ -63,4 +64,15 @@ func (e Errors) Causes() []Cause {
 		return cmp.Or(cmp.Compare(e[b], e[a]), cmp.Compare(a, b))
 	})
 	return slices.DeleteFunc(causes, func(c Cause) bool { return e[c] == 0 })
+}
+
+func (e Errors) describe() string {
+	var parts []string
+	for _, c := range e.Causes() {
+		parts = append(parts, count(e[c])+" "+string(c))
+	}
+	if parts == nil {
+		return "no errors"
+	}
+	return counted(e.Total(), "error") + " (" + strings.Join(parts, ", ") + ")"
 }

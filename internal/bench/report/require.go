@@ -13,6 +13,7 @@ import (
 type Requirement struct {
 	text, operator string
 	bound          float64
+	onTime         bool
 	// measure gives the figure and its spelling; NaN if the run has none.
 	measure func(*Result) (float64, string)
 }
@@ -66,8 +67,9 @@ func parseRequirement(text string) (Requirement, error) {
 	default:
 		if q.measure = latencyMeasure(name); q.measure == nil {
 			return q, fmt.Errorf("unknown figure %q: use errors, rate, connections, or one of %s, "+
-				"alone or after connect., first_reply. or last_reply.", name, strings.Join(statisticNames(), ", "))
+				"alone or as in connect.p99, first_reply.p99 and last_reply.p99", name, strings.Join(statisticNames(), ", "))
 		}
+		q.onTime = true
 		q.bound, err = parseTime(bound)
 	}
 	return q, err

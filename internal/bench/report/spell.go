@@ -3,8 +3,11 @@ package report
 import (
 	"math"
 	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 )
 
 func count[T int | int64](n T) string { return humanize.Comma(int64(n)) }
@@ -30,4 +33,27 @@ func duration(ms float64) string {
 		return figure(ms) + " ms"
 	}
 	return figure(ms/1000) + " s"
+}
+
+func counted[T int | int64](n T, noun string) string {
+	return count(n) + " " + english.PluralWord(int(n), noun, "")
+}
+
+func percent(share float64) string { return figure(math.Round(1000*share)/10) + "%" }
+
+func size(bytes float64) string {
+	if bytes < 0 {
+		return "-" + size(-bytes) // a process may shrink during a run
+	}
+	return humanize.Bytes(uint64(bytes))
+}
+
+// printable keeps the control characters of a file or a peer off the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsGraphic(r) {
+			return r
+		}
+		return unicode.ReplacementChar
+	}, text)
 }

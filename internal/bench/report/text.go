@@ -1,0 +1,172 @@
+package report
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"text/tabwriter"
+)
+
+var trailingSpace = regexp.MustCompile(`(?m) +$`)
+
+// page collects lines of tab-separated cells, and aligns neighbouring ones.
+type page struct{ lines []string }
+
+func (p *page) add(cells ...string) {
+	clean := make([]string, len(cells))
+	for i, cell := range cells {
+		clean[i] = printable(cell)
+	}
+	p.lines = append(p.lines, strings.Join(clean, "\t"))
+}
+
+func (p *page) String() string {
+	var b strings.Builder
+	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, strings.Join(p.lines, "\n"))
+	w.Flush()
+	return trailingSpace.ReplaceAllString(b.String(), "")
+}
+
+func (p *page) addVerdict(v Verdict) {
+	p.add(v.Headline())
+	p.add(v.Reason)
+	p.add(v.Remedy)
+}
+
+// Text sums up a concluded run for a terminal.
+func (r *Result) Text() string {
+	var p page
+	p.add(r.Settings.URL + ", " + r.load())
+	p.add()
+	p.add("Connections", fmt.Sprintf("%s of %s, opened in %s", count(r.Connections), count(r.Settings.Connections), duration(1000*r.ConnectSeconds)))
+	if !r.Settings.Idle {
+		p.add("Messages", fmt.Sprintf("%s sent, %s received, %s unsent", count(r.Sent), count(r.Received), count(r.Unsent)))
+		p.add("Rate", fmt.Sprintf("%s (%s/s out, %s/s in)", perSecond(r.Rate),
+			size(Ratio(r.BytesSent, r.Seconds)), size(Ratio(r.BytesReceived, r.Seconds))))
+	}
+	if s := r.Stream; s != nil {
+		p.add("Streams", fmt.Sprintf("%s finished, each with %s of audio", count(s.Sessions), duration(1000*s.AudioSeconds)))
+	}
+	p.add("Errors", r.Errors.describe())
+	if r.Server != nil {
+		p.add("Server", r.Server.describe())
+	}
+	if r.Client.Cost != (Cost{}) {
+		p.add("Generator", r.Client.describe())
+	}
+	if k := r.Kernel; k != nil {
+		p.add("Kernel", counted(k.ListenOverflows, "listen overflow")+", "+counted(k.Retransmits, "retransmit"))
+	}
+	for _, o := range r.Requirements {
+		p.add("Required", o.Requirement+": "+o.describe())
+	}
+	for _, table := range [][][]string{r.latencyTable(), r.stepTable()} {
+		if len(table) > 1 {
+			p.add()
+			for _, cells := range table {
+				p.add(cells...)
+			}
+		}
+	}
+	p.add()
+	p.addVerdict(r.Verdict)
+	return p.String()
+}
+
+// load says what was asked for, and for how long it ran.
+func (r *Result) load() string {
+	kind := "closed loop"
+	switch {
+	case r.Search != nil:
+		kind = "searching for the highest rate"
+	case r.Stream != nil:
+		kind = "streaming"
+	case r.Settings.Idle:
+		kind = "idle"
+	case r.Settings.Rate > 0:
+		kind = perSecond(r.Settings.Rate)
+	}
+	text := fmt.Sprintf("%s, %s, %s s", counted(r.Settings.Connections, "connection"), kind, figure(r.Seconds))
+	if r.Interrupted {
+		text += " (interrupted)"
+	}
+	return text
+}
+
+func (c Cost) describe() string {
+	text := figure(c.Cores) + " cores"
+	if c.CPUPerMessage > 0 {
+		text += ", " + duration(c.CPUPerMessage/1000) + " of CPU per message"
+	}
+	if c.Memory > 0 {
+		text += fmt.Sprintf(", %s of memory, %s per connection", size(float64(c.Memory)), size(c.MemoryPerConnection))
+	}
+	if c.Processes > 1 {
+		text += fmt.Sprintf(", in %d processes", c.Processes)
+	}
+	return text
+}
+
+func (o Outcome) describe() string {
+	if o.Met {
+		return "met (" + o.Actual + ")"
+	}
+	return "MISSED (" + o.Actual + ")"
+}
+
+func (r *Result) latencyTable() [][]string {
+	table := [][]string{{"", "p50", "p90", "p99", "p99.9", "max"}}
+	for _, d := range append(r.distributions(), distribution{label: "Own lag", Latency: r.Client.Lag}) {
+		if d.Count > 0 {
+			table = append(table, []string{d.label, duration(d.P50), duration(d.P90), duration(d.P99), duration(d.P999), duration(d.Max)})
+		}
+	}
+	return table
+}
+
+func (r *Result) stepTable() [][]string {
+	if r.Search == nil {
+		return nil
+	}
+	table := [][]string{{"Asked", "Answered", "p50", "p99", "Errors", "Requirements"}}
+	for _, s := range r.Search.Steps {
+		outcome := "missed"
+		if s.Met {
+			outcome = "met"
+		} else if s.Limit != LimitNone {
+			outcome += " (" + string(s.Limit) + ")"
+		}
+		table = append(table, []string{perSecond(s.Asked), perSecond(s.Rate), duration(s.Latency.P50), duration(s.Latency.P99), count(s.Errors), outcome})
+	}
+	return table
+}
+
+// Compare puts runs side by side for a terminal. One run gives its summary.
+func Compare(runs []Run) string {
+	if len(runs) == 1 {
+		return runs[0].Text()
+	}
+	var p page
+	blank, names := make([]string, len(runs)), []string{""}
+	for _, run := range runs {
+		names = append(names, run.Name)
+	}
+	p.add(names...)
+	for _, s := range sections(runs) {
+		p.add(append([]string{s.Title}, blank...)...)
+		for _, row := range s.Rows {
+			cells := []string{"  " + row.Label}
+			for _, c := range row.Cells {
+				cells = append(cells, strings.TrimSpace(c.Text+" "+c.Ratio))
+			}
+			p.add(cells...)
+		}
+	}
+	for _, run := range runs {
+		p.add()
+		p.add(run.Name + ":")
+		p.addVerdict(run.Verdict)
+	}
+	return p.String()
+}

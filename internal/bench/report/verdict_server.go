@@ -1,0 +1,110 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const (
+	// A latency shows a stall or a queue when it is past one of these, in
+	// milliseconds, and also stallFactor times the best that the server did.
+	slowP99, slowMax = 100, 500
+	stallFactor      = 10
+	// mostlyWaiting is the share of its CPU under which a closed loop's round
+	// trip is not the generator's doing.
+	mostlyWaiting = 0.25
+)
+
+// serverFailed leaves missing replies to later rules: they may be the client's
+// or the network's doing.
+func serverFailed(r *Result) *Verdict {
+	causes := slices.DeleteFunc(r.Errors.Causes(), func(c Cause) bool { return c == CauseNoReply })
+	if len(causes) == 0 {
+		return nil
+	}
+	n, log := r.Errors[causes[0]], "Look in the server's log for the reason."
+	connections := counted(n, "connection")
+	switch cause := causes[0]; cause {
+	case CauseUnreachable:
+		return verdict(LimitKernel, "Check the address, the routes and any firewall.", "The network had no way to the server for %s.", connections)
+	case CauseRefused:
+		return verdict(LimitServer, "Check that it is running and listens on that address and port.", "The server's host refused %s.", connections)
+	case CauseConnectTimeout:
+		return verdict(LimitServer, "Check the address and any firewall, and lower --connect-rate.", "The server's host did not answer %s in time.", connections)
+	case CauseHandshakeTimeout:
+		return verdict(LimitServer, "Check that it speaks this protocol and has file descriptors left, and lower --connect-rate.",
+			"The server left %s waiting for a handshake.", connections)
+	case CauseHandshake, CauseProtocol:
+		return verdict(LimitServer, "Check the URL's scheme, port and path.", "The server's answer broke the protocol on %s.", connections)
+	case CauseReset, CauseClosed:
+		return verdict(LimitServer, "Look in the server's log, and at its limits on connections, descriptors, message size and idle time.",
+			"The server ended %s.", connections)
+	case CauseMismatch, CauseUnexpected:
+		return verdict(LimitServer, "Check that the target sends exactly one reply per message, and with --verify an exact copy.",
+			"The server sent a wrong or extra reply %s.", counted(n, "time"))
+	default:
+		if status, ok := strings.CutPrefix(string(cause), statusPrefix); ok {
+			if strings.HasPrefix(status, "3") || strings.HasPrefix(status, "4") && status != "429" {
+				log = "Check the URL's path and the headers (--header)."
+			}
+			return verdict(LimitServer, log, "The server answered %s with HTTP status %s.", counted(n, "request"), status)
+		}
+		return verdict(LimitServer, log, "The run had %s, with no sign of a limit in the generator or its kernel.", r.Errors.describe())
+	}
+}
+
+// shortfall reports an open loop whose replies did not keep up, in words.
+func (r *Result) shortfall() (string, bool) {
+	asked := r.Settings.Rate
+	switch {
+	case r.Errors[CauseNoReply] > 0:
+		return fmt.Sprintf("%s of %s got no reply", count(r.Errors[CauseNoReply]), counted(r.Sent, "message")), true
+	case Ratio(r.Unsent, r.Sent+r.Unsent) > 0.01:
+		return fmt.Sprintf("it stopped taking input, so %s stayed unsent", counted(r.Unsent, "message")), true
+	case r.Rate < 0.95*asked && (asked-r.Rate)*r.Seconds > 2: // a slow run is off by a message or two
+		return fmt.Sprintf("it answered %s of the %s asked", perSecond(r.Rate), perSecond(asked)), true
+	}
+	return "", false
+}
+
+func serverFellBehind(r *Result) *Verdict {
+	if how, short := r.shortfall(); short {
+		return verdict(LimitServer, serverRemedy(r), "The server did not keep up: %s. The generator used %s of its CPU.", how, percent(r.clientBusy()))
+	}
+	return nil
+}
+
+func closedLoop(r *Result) *Verdict {
+	if !r.isClosedLoop() || r.Received == 0 || r.Connections <= r.Client.Loops && r.clientBusy() >= mostlyWaiting {
+		return nil
+	}
+	return verdict(LimitServer, serverRemedy(r)+" If it has CPU to spare, raise --connections.",
+		"Each message waited for the reply before it, and the server's replies set the rate at %s. The generator used %s of its CPU.",
+		perSecond(r.Rate), percent(r.clientBusy()))
+}
+
+func serverWasSlow(r *Result) *Verdict {
+	l, lag := r.Latency, r.Client.Lag
+	stalled := func(latency, lag, slow float64) bool { return latency >= max(slow, stallFactor*l.Min, 2*lag) }
+	if stalled(l.P99, lag.P99, slowP99) || stalled(l.Max, lag.Max, slowMax) {
+		return verdict(LimitServer, serverRemedy(r), "The server stalled or built up a queue: replies took from %s to %s, with a p99 of %s.",
+			duration(l.Min), duration(l.Max), duration(l.P99))
+	}
+	if o, missed := r.missedLatency(); missed && r.Connections > 0 {
+		return verdict(LimitServer, serverRemedy(r), "The server missed %s (%s), while the generator kept to its schedule.", o.Requirement, o.Actual)
+	}
+	return nil
+}
+
+func serverRemedy(r *Result) string {
+	switch {
+	case r.Server == nil && r.Settings.Local:
+		return "Add --pid to see whether the server was short of CPU, and profile it under this load."
+	case r.Server == nil:
+		return "Profile the server under this load, or add instances."
+	case r.Server.Cores < saturated/2:
+		return fmt.Sprintf("The server used only %s cores, so look for what it waits on: locks, disk, timers or its own backends.", figure(r.Server.Cores))
+	}
+	return fmt.Sprintf("The server used %s cores: profile it, or give it more.", figure(r.Server.Cores))
+}
