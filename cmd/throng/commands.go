@@ -4,6 +4,8 @@ import "github.com/spf13/cobra"
 
 func commands() []*cobra.Command {
 	return []*cobra.Command{
+		newDoctorCommand(),
+		newReportCommand(),
 		newVersionCommand(),
 	}
 }

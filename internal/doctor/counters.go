@@ -90,7 +90,7 @@ func readCounters(proc procfs.FS) (Counters, error) {
 			c.MemoryPages += orZero(p.Mem)
 		}
 	}
-	if ports, err := proc.SysctlInts("net.ipv4.ip_local_port_range"); err == nil && len(ports) == 2 {
+	if ports, err := proc.SysctlInts(portsSetting); err == nil && len(ports) == 2 {
 		c.Ports = int64(ports[1] - ports[0] + 1)
 	}
 	return c, nil

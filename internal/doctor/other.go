@@ -1,6 +1,9 @@
+//go:build !linux
+
 package doctor
 
 import "github.com/prometheus/procfs"
 
-// procfs leaves its reader of memory maps out of Windows builds.
 func readUsage(procfs.FS, []int) (Usage, error) { return Usage{}, ErrNotLinux }
+
+func tryRing() error { return ErrNotLinux }

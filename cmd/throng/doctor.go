@@ -1,0 +1,50 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"throng/internal/doctor"
+)
+
+func newDoctorCommand() *cobra.Command {
+	var needs doctor.Needs
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Say what this machine lacks for a number of connections",
+		Long: "Doctor compares this machine's limits with what the connections need, and prints the command that\n" +
+			"raises each one. It changes nothing, and exits with status 1 when the machine falls short.\n" +
+			"Run it as the user, and in the container or unit, that the load will run in.",
+		Example: "  throng doctor --connections 100000 --role gateway",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := needs.Validate(); err != nil {
+				return usageError{err}
+			}
+			diagnosis, err := doctor.Examine(needs)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				encoder := json.NewEncoder(cmd.OutOrStdout())
+				encoder.SetIndent("", "  ")
+				encoder.SetEscapeHTML(false)
+				err = encoder.Encode(diagnosis)
+			} else {
+				_, err = fmt.Fprint(cmd.OutOrStdout(), diagnosis.Text())
+			}
+			if err != nil {
+				return err
+			}
+			return diagnosis.Err()
+		},
+	}
+	flags := cmd.Flags()
+	flags.IntVarP(&needs.Connections, "connections", "c", doctor.DefaultConnections, "how many connections to check for")
+	flags.StringVar((*string)(&needs.Role), "role", string(doctor.Server), "server (accepts them), gateway (also dials a backend for each) or client (dials them)")
+	flags.BoolVar(&asJSON, "json", false, "print JSON instead of text")
+	return cmd
+}
