@@ -65,6 +65,7 @@ type mailbox struct {
 
 	mu     sync.Mutex
 	tasks  []task
+	ending bool // refuses Loop.Post, which could otherwise keep it filled for ever
 	closed bool
 }
 
@@ -73,7 +74,7 @@ func (l *Loop) send(t task) bool {
 	m := &l.mailbox
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.closed {
+	if m.closed || m.ending && t.counted {
 		return false
 	}
 	if t.conn != nil && t.with == nil {
@@ -111,7 +112,7 @@ func (m *mailbox) fallAsleep() bool {
 func (m *mailbox) closeIfEmpty() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.closed = len(m.tasks) == 0
+	m.ending, m.closed = true, len(m.tasks) == 0
 	return m.closed
 }
 
