@@ -5,6 +5,7 @@ import "math"
 // Close ends the connection in good order: it sends the queued output and a
 // FIN, discards further input, and waits up to the close timeout for the peer
 // to hang up. Closing at once could reset the connection and destroy that output.
+// A dial that is still under way is given up, with its output.
 func (c *Conn) Close() {
 	if c.is(closing | dead) {
 		return

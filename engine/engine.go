@@ -131,11 +131,11 @@ func (e *Engine) Shutdown(ctx context.Context) {
 // a second to leave, and returns when all of the engine's goroutines have ended.
 func (e *Engine) Close() {
 	e.stopOnce.Do(func() {
-		e.cancelLookups()
 		for _, l := range e.loops {
 			l.send(task{run: l.stop})
 		}
 		e.running.Wait()
+		e.cancelLookups() // not before, or a dial would fail for this reason
 		e.workers.stop()
 		e.lookups.stop()
 	})

@@ -199,9 +199,13 @@ func (l *Loop) stop() {
 	for c := range l.conns.all() {
 		l.expel(c, ErrStopped)
 	}
-	l.NewAlarm(func() {
-		for c := range l.conns.all() {
-			c.Abort(ErrStopped)
-		}
-	}).Set(stopGrace)
+	l.NewAlarm(l.abortAll).Set(stopGrace)
+}
+
+// abortAll repeats, since a connection may still be on its way from another loop.
+func (l *Loop) abortAll() {
+	for c := range l.conns.all() {
+		c.Abort(ErrStopped)
+	}
+	l.NewAlarm(l.abortAll).Set(tickLength)
 }

@@ -9,14 +9,15 @@ const inTransit = -1
 // of this turn, code on the old loop must use the Handle.
 func (c *Conn) Move(to *Loop) {
 	l := c.Loop()
+	if c.is(ending) {
+		return
+	}
 	if to.engine != l.engine || c.is(connecting|moving) {
 		panic("Move needs an established connection at rest, and a loop of its engine")
 	}
-	if !c.is(ending) {
-		c.state |= moving
-		c.needRare().moveTo = to
-		l.leaving = append(l.leaving, c)
-	}
+	c.state |= moving
+	c.needRare().moveTo = to
+	l.leaving = append(l.leaving, c)
 }
 
 // sendLeaving runs after the last flush of a turn.
@@ -87,6 +88,6 @@ func (l *Loop) adopt(c *Conn) {
 	if err := l.poller.watch(c.fd, c.slot, c.generation); err != nil {
 		c.Abort(err)
 	} else if l.stopping {
-		c.Abort(ErrStopped)
+		l.expel(c, ErrStopped)
 	}
 }
