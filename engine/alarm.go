@@ -38,12 +38,8 @@ func (l *Loop) nextAlarm() time.Duration {
 }
 
 func (l *Loop) ringAlarms() {
-	for {
-		i := slices.IndexFunc(l.alarms, func(a *Alarm) bool { return a.at <= l.now })
-		if i < 0 {
-			return
-		}
-		a := l.alarms[i]
+	for at := l.nextAlarm(); at <= l.now; at = l.nextAlarm() {
+		a := l.alarms[slices.IndexFunc(l.alarms, func(a *Alarm) bool { return a.at == at })]
 		a.Stop()
 		l.guard(nil, a.ring)
 	}
