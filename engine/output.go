@@ -17,10 +17,16 @@ const (
 // or fails: a handler that writes much should heed Full, or the buffer budget
 // will close the connection.
 func (c *Conn) Write(p []byte) {
-	if len(p) == 0 || c.is(closing|dead|writeBroken) {
+	if len(p) == 0 || c.is(closing|dead) {
 		return
 	}
 	l := c.Loop()
+	if c.is(writeBroken) {
+		// Dropped, but a handler that writes until Full must still come to a stop.
+		c.state |= full
+		l.notify(c, noticeOutput)
+		return
+	}
 	b := l.buffersOf(c)
 	b.queued += len(p)
 	l.unflushedBytes += len(p)
