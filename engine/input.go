@@ -153,7 +153,7 @@ func (l *Loop) deliver(c *Conn, fresh []byte) {
 	case c.is(ending):
 	case used < len(data):
 		if buffered {
-			c.buf.consumed += used
+			l.consumeInput(c, used)
 		} else {
 			l.storeInput(c, data[used:])
 		}
@@ -190,6 +190,17 @@ func (l *Loop) storeInput(c *Conn, p []byte) {
 		b.in, b.consumed = b.in[:copy(b.in, b.in[b.consumed:])], 0
 	}
 	b.in = append(l.grow(c, b.in, len(p)), p...)
+}
+
+// consumeInput keeps the start of the next message from pinning the buffer of a
+// large one.
+func (l *Loop) consumeInput(c *Conn, n int) {
+	b := c.buf
+	b.consumed += n
+	if large, rest := b.in, c.Unread(); cap(large) > maxPooled && len(rest) <= cap(large)/4 {
+		b.in, b.consumed = append(l.grow(c, nil, len(rest)), rest...), 0
+		l.giveBack(c, large)
+	}
 }
 
 func (l *Loop) dropInput(c *Conn) {
