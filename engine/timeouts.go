@@ -101,6 +101,9 @@ func (l *Loop) firstTimer(c *Conn) (first timer, due tick) {
 
 func (l *Loop) schedule(c *Conn) {
 	if first, due := l.firstTimer(c); first != noTimer {
+		if !l.tick.before(due) {
+			due = l.tick + 1 // not again and again while the wheel catches up
+		}
 		l.wheel.add(c, due)
 	}
 }
@@ -116,12 +119,12 @@ func (l *Loop) nextExpiry() time.Duration {
 // expire runs when the wheel visits c.
 func (l *Loop) expire(c *Conn) {
 	if first, due := l.firstTimer(c); first != noTimer && !l.tick.before(due) {
-		l.fire(c, first)
+		l.fire(c, first, due)
 	}
 	l.schedule(c)
 }
 
-func (l *Loop) fire(c *Conn, t timer) {
+func (l *Loop) fire(c *Conn, t timer, due tick) {
 	switch {
 	case t == deadlineTimer:
 		c.state &^= hasDeadline
@@ -134,9 +137,8 @@ func (l *Loop) fire(c *Conn, t timer) {
 		l.checkOutput(c)
 	case t == attemptTimer:
 		l.dialNext(c, nil)
-	case c.is(inReady):
-		// The loop is behind, not the peer: its input is waiting to be read.
-		c.heard, c.progressed = l.tick, l.tick
+	case c.is(inReady) && c.heard.before(due):
+		// The loop may be behind, not the peer: judge it after one more read.
 	case t == partialTimer:
 		l.expel(c, ErrStalled)
 	default:
