@@ -12,12 +12,12 @@ type Fields []byte
 // All yields each field's name and value, in order.
 func (f Fields) All() iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
-		for len(f) > 0 {
-			colon, end := bytes.IndexByte(f, ':'), bytes.IndexByte(f, '\r')
-			if !yield(f[:colon], trim(f[colon+1:end])) {
+		for rest := f; len(rest) > 0; {
+			colon, end := bytes.IndexByte(rest, ':'), bytes.IndexByte(rest, '\r')
+			if !yield(rest[:colon], trim(rest[colon+1:end])) {
 				return
 			}
-			f = f[end+2:]
+			rest = rest[end+2:]
 		}
 	}
 }
