@@ -48,9 +48,13 @@ func NewDialer(url string, options DialOptions) (*Dialer, error) {
 		for _, value := range values {
 			if !httphead.IsToken(name) || !httphead.IsValue(value) {
 				return nil, fmt.Errorf("the header %q has a character that HTTP does not allow", name)
-			} else if strings.EqualFold(name, "Host") {
+			}
+			switch strings.ToLower(name) {
+			case "host":
 				d.target.Host = value
-			} else {
+			case "upgrade", "connection", "sec-websocket-key", "sec-websocket-version", "sec-websocket-extensions":
+				return nil, fmt.Errorf("the header %q belongs to the WebSocket handshake, and cannot be set", name)
+			default:
 				d.fields = ws.AppendField(d.fields, name, value)
 			}
 		}

@@ -42,7 +42,7 @@ func CheckRequest(c *engine.Conn, r web.Request) (proof Proof, ok bool) {
 		web.Refuse(c, http.StatusBadRequest, "a WebSocket handshake cannot have a body")
 	case versions != 1 || string(version) != "13":
 		web.Refuse(c, http.StatusUpgradeRequired, "Sec-WebSocket-Version must be 13",
-			"Sec-WebSocket-Version", "13", "Upgrade", "websocket")
+			"Sec-WebSocket-Version", "13", "Upgrade", "websocket", "Connection", "Upgrade")
 	case keys != 1 || !validKey(key):
 		web.Refuse(c, http.StatusBadRequest, "Sec-WebSocket-Key must be 16 bytes in base64")
 	default:

@@ -83,23 +83,21 @@ type Answer struct {
 // ReadAnswer reads the reply to Request, which was given proof and fields.
 // A status other than 101 is a *RefusedError.
 func ReadAnswer(data []byte, seen int, proof Proof, fields httphead.Fields) (Answer, error) {
-	length := httphead.End(data, seen)
-	if length == 0 && len(data) < maxResponseHead && bytes.HasPrefix([]byte("HTTP/"), data[:min(len(data), 5)]) {
-		return Answer{}, nil
-	}
-	r, ok := httphead.ParseResponse(data[:length])
-	if !ok || length > maxResponseHead {
-		return Answer{}, ErrNotHTTP
+	r, length, err := finalHead(data[:min(len(data), maxResponseHead)], seen)
+	if length == 0 {
+		return Answer{}, err
 	}
 	a := Answer{Length: length, Fields: r.Fields}
 	if r.Status != http.StatusSwitchingProtocols {
 		return a, &RefusedError{r.Status}
 	}
-	given, _ := r.Fields.Get("Sec-WebSocket-Accept")
-	extensions, _ := r.Fields.Get("Sec-WebSocket-Extensions")
-	a.Protocol, _ = r.Fields.Get(ProtocolField)
+	given, proofs := r.Fields.Get("Sec-WebSocket-Accept")
+	extensions, extensionLines := r.Fields.Get("Sec-WebSocket-Extensions")
+	protocol, protocols := r.Fields.Get(ProtocolField)
+	a.Protocol = protocol
 	switch {
-	case !r.Fields.HasToken("Upgrade", "websocket") || !r.Fields.HasToken("Connection", "Upgrade") || !bytes.Equal(given, proof[:]):
+	case !r.Fields.HasToken("Upgrade", "websocket") || !r.Fields.HasToken("Connection", "Upgrade") ||
+		!bytes.Equal(given, proof[:]) || max(proofs, extensionLines, protocols) > 1:
 		return a, errors.New("the server's 101 is not a valid WebSocket handshake")
 	case len(extensions) > 0:
 		return a, errors.New("the server chose an extension that was not offered")
@@ -107,6 +105,28 @@ func ReadAnswer(data []byte, seen int, proof Proof, fields httphead.Fields) (Ans
 		return a, errors.New("the server chose a subprotocol that was not offered")
 	}
 	return a, nil
+}
+
+// finalHead skips interim answers, such as 103, which a client must expect (RFC
+// 9110, section 15.2). Its length includes them, and is 0 until the head is whole.
+func finalHead(data []byte, seen int) (r httphead.Response, length int, err error) {
+	for ended := httphead.End(data, seen) > 0; ended; {
+		n := httphead.End(data[length:], 0)
+		if n == 0 {
+			break
+		}
+		r, ok := httphead.ParseResponse(data[length : length+n])
+		if !ok {
+			return r, 0, ErrNotHTTP
+		}
+		if length += n; r.Status >= http.StatusOK || r.Status == http.StatusSwitchingProtocols {
+			return r, length, nil
+		}
+	}
+	if len(data) == maxResponseHead || !bytes.HasPrefix([]byte("HTTP/"), data[:min(len(data), 5)]) {
+		err = ErrNotHTTP
+	}
+	return r, 0, err
 }
 
 // Offers reports whether a request's fields offer the subprotocol.
