@@ -1,0 +1,204 @@
+package gateway
+
+import (
+	"errors"
+	"net/http"
+	"time"
+
+	"throng/engine"
+	"throng/internal/config"
+	"throng/internal/gateway/pool"
+	"throng/internal/ws"
+	"throng/internal/ws/frame"
+	"throng/web"
+)
+
+var errWaitOver = errors.New("no seat came free within queue_timeout")
+
+// Upgrader returns the way into the gateway for one route.
+func (g *Gateway) Upgrader(settings config.Route) web.Upgrader {
+	return &route{gateway: g, config: settings}
+}
+
+type route struct {
+	gateway *Gateway
+	config  config.Route
+}
+
+func (r *route) Upgrade(c *engine.Conn, request web.Request) {
+	proof, ok := ws.CheckRequest(c, request)
+	if !ok {
+		return
+	}
+	g := r.gateway
+	a := &admission{route: r, conn: c, proof: proof, until: time.Now().Add(g.config.QueueTimeout.Duration)}
+	a.ticket = pool.Ticket{Waiter: a, Plain: g.isPlain(request)}
+	if !a.ticket.Plain {
+		a.direct = newDirect(c, request)
+	}
+	c.SetHandler(a)
+	c.Pause()
+	a.ask()
+}
+
+// An admission serves a client from its request to the 101: it waits for a
+// seat, and then goes to a ready link or has one dialled.
+type admission struct {
+	route  *route
+	conn   *engine.Conn
+	proof  ws.Proof
+	over   bool
+	direct *direct // nil if the request is plain
+	until  time.Time
+
+	ticket  pool.Ticket
+	grant   pool.Grant // while moving to its link
+	link    *link      // being dialled for us, or closed to make room
+	refusal []byte     // a backend's own, to pass on if no other takes the client
+}
+
+func (a *admission) ask() {
+	a.link = nil
+	a.proceed(a.route.gateway.pool.Take(&a.ticket))
+}
+
+// Wake cannot fail unless the client has closed: it is the only post.
+func (a *admission) Wake() {
+	_ = a.conn.Handle().Post(func(*engine.Conn) {
+		if !a.over {
+			a.proceed(a.route.gateway.pool.Collect(&a.ticket))
+		}
+	})
+}
+
+func (a *admission) proceed(grant pool.Grant, err error) {
+	a.conn.SetDeadline(0)
+	switch {
+	case err != nil:
+		a.refuse(err)
+	case grant.Seat == nil:
+		a.conn.SetDeadline(max(time.Until(a.until), 1))
+	case grant.Holder == nil:
+		a.dial(grant.Seat)
+	default:
+		a.grant = grant
+		a.conn.Move(grant.Holder.(*link).conn.Loop())
+	}
+}
+
+// arrive runs on the loop of the ready link that was granted.
+func (a *admission) arrive() {
+	k := a.grant.Holder.(*link)
+	a.grant = pool.Grant{}
+	switch {
+	case k.phase != idle: // it failed while we were on our way
+		a.ask()
+	case a.ticket.Plain:
+		a.admit(k, nil)
+	default:
+		a.link, k.admission = k, a
+		k.close(frame.Normal, "")
+	}
+}
+
+func (a *admission) dial(seat *pool.Seat) {
+	g := a.route.gateway
+	a.link = &link{gateway: g, seat: seat, admission: a}
+	if a.ticket.Plain {
+		a.link.dial(a.conn.Loop(), &seat.Backend.Target, g.fields)
+	} else {
+		a.link.dial(a.conn.Loop(), a.direct.target(seat.Backend.Target), a.direct.fields)
+	}
+}
+
+// dialFailed tries the next backend. A refusal of the client's own handshake
+// is the answer, though: the others would say the same.
+func (a *admission) dialFailed(backend *pool.Backend, refusal []byte) {
+	a.link = nil
+	if refusal != nil {
+		a.refusal = refusal
+	}
+	if refusal != nil && !a.ticket.Plain {
+		a.refuse(pool.ErrNoBackend)
+		return
+	}
+	a.ticket.Tried = append(a.ticket.Tried, backend)
+	a.ask()
+}
+
+// admit answers the client and joins it to k. fields go out with the 101.
+func (a *admission) admit(k *link, fields []byte) {
+	a.over = true
+	ws.Accept(a.conn, a.proof, k.protocol, fields)
+	s := &session{link: k}
+	s.end.Start(a.conn, ws.Server, a.route.gateway.limits)
+	a.conn.SetHandler(s)
+	a.conn.Resume()
+	k.attach(s)
+}
+
+func (a *admission) refuse(cause error) {
+	a.withdraw()
+	switch {
+	case a.refusal != nil && errors.Is(cause, pool.ErrNoBackend):
+		a.conn.Write(a.refusal)
+		a.conn.Close()
+	case a.route.config.Refusal == config.RefusalClose:
+		var end ws.Endpoint
+		ws.Accept(a.conn, a.proof, a.firstOffer(), nil)
+		end.Start(a.conn, ws.Server, a.route.gateway.limits)
+		end.Fail(frame.TryAgainLater, cause.Error())
+	default:
+		web.Refuse(a.conn, http.StatusServiceUnavailable, cause.Error(), "Retry-After", web.RetryAfter())
+	}
+}
+
+// firstOffer is a subprotocol to name in a 101 that only carries a Close. A
+// browser that offered some and gets none drops the connection unread.
+func (a *admission) firstOffer() string {
+	if a.direct == nil {
+		return a.route.gateway.config.Subprotocol
+	}
+	for offer := range web.Header(a.direct.fields).Tokens(ws.ProtocolField) {
+		return string(offer)
+	}
+	return ""
+}
+
+// withdraw gives up whatever the client holds or waits for.
+func (a *admission) withdraw() {
+	if a.over {
+		return
+	}
+	a.over = true
+	a.route.gateway.pool.Leave(&a.ticket)
+	if a.grant.Seat != nil {
+		a.grant.Return()
+	}
+	if k := a.link; k != nil {
+		k.admission = nil
+		k.seat.Set(pool.Closing)
+		if k.phase == dialling {
+			k.hangUp()
+		}
+	}
+}
+
+// OnData is never called: what a client sends early waits for its session.
+func (*admission) OnData(*engine.Conn, []byte) int { return 0 }
+
+func (a *admission) OnEvent(c *engine.Conn, event engine.Event) {
+	switch event {
+	case engine.Moved:
+		a.arrive()
+	case engine.Deadline:
+		a.refuse(errWaitOver)
+	case engine.Expelled:
+		a.refuse(c.Err())
+	case engine.HungUp:
+		a.withdraw()
+		c.Close()
+	}
+}
+
+func (a *admission) OnClose(*engine.Conn, error) { a.withdraw() }

@@ -1,0 +1,118 @@
+package pool
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"throng/internal/ws"
+)
+
+const firstBackoff = 100 * time.Millisecond
+
+// A Backend is one server. Its exported fields do not change.
+type Backend struct {
+	URL    string
+	Target ws.Target
+	// Capacity is the most seats that it may have; zero is no limit.
+	Capacity int
+
+	pool *Pool
+
+	// Guarded by the pool's lock.
+	seats    [States]int
+	ready    []*Seat // oldest first
+	down     bool    // only the reconciler may dial, to probe
+	suspect  bool    // a probe is wanted
+	failures int
+	retryAt  time.Time // the reconciler does not dial before
+	probedAt time.Time
+}
+
+func (b *Backend) limit() int { return cmp.Or(b.Capacity, math.MaxInt32) }
+
+func (b *Backend) freeSeats() int {
+	free := b.limit()
+	for _, n := range b.seats {
+		free -= n
+	}
+	return free
+}
+
+// lessLoaded compares the shares of their capacities that clients use.
+func (b *Backend) lessLoaded(other *Backend) bool {
+	return cmp.Or(
+		cmp.Compare(int64(b.seats[InUse])*int64(other.limit()), int64(other.seats[InUse])*int64(b.limit())),
+		cmp.Compare(min(len(other.ready), 1), min(len(b.ready), 1)),
+	) < 0
+}
+
+// A Verdict is what a connection has shown about its backend.
+type Verdict int
+
+const (
+	// Healthy: a new connection passed its check.
+	Healthy Verdict = iota
+	// Suspect: trouble that one client could have caused, so it only starts a
+	// probe. Otherwise a crafted request could shut everyone out.
+	Suspect
+	// Declined: it answers, but will not keep a connection of ours.
+	Declined
+	// Failed: it cannot be reached, or failed a check.
+	Failed
+)
+
+// Report records a verdict. cause is for the log.
+func (b *Backend) Report(verdict Verdict, cause error) {
+	p := b.pool
+	p.mu.Lock()
+	defer p.unlock()
+	if p.stopped {
+		return
+	}
+	log, wasDown := p.options.Logger, b.down
+	switch verdict {
+	case Healthy:
+		b.down = false
+	case Suspect:
+		b.suspect = true
+	case Declined:
+		if b.backOff(time.Now()) && b.failures == 1 {
+			log.Warn("a backend keeps no ready connection", "backend", b.Name(), "cause", cause)
+		}
+	case Failed:
+		b.backOff(time.Now())
+		b.down = true
+	}
+	if wasDown && !b.down {
+		log.Info("a backend is healthy", "backend", b.Name())
+	} else if !wasDown && b.down {
+		log.Warn("a backend is down", "backend", b.Name(), "cause", cause)
+		for _, s := range slices.Clone(b.ready) {
+			s.move(Probing)
+			s.holder.Recheck()
+		}
+	}
+}
+
+// Name is the URL without its query, which may hold a key.
+func (b *Backend) Name() string { return "ws://" + b.Target.Host + b.Target.Path }
+
+// backOff reports whether this is a new failure, and not one more dial of the
+// same incident. One success does not reset the count, or a backend that flaps
+// would be dialled at full speed.
+func (b *Backend) backOff(now time.Time) bool {
+	longest := b.pool.options.MaxBackoff
+	if now.Before(b.retryAt) {
+		return false
+	}
+	if !b.down && now.Sub(b.retryAt) > longest {
+		b.failures = 0
+	}
+	delay := min(firstBackoff<<min(b.failures, 20), longest)
+	b.failures++
+	b.retryAt = now.Add(delay - rand.N(delay/2+1))
+	return true
+}

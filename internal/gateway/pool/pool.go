@@ -1,0 +1,112 @@
+// Package pool keeps the books of a set of backends: who holds which seat, who
+// waits, and which backends are healthy. It does no I/O. Its methods may be
+// called from any goroutine, and hold the pool's lock only briefly.
+package pool
+
+import (
+	"container/list"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+)
+
+// Why a client gets no seat.
+var (
+	ErrNoBackend = errors.New("no backend is healthy")
+	ErrQueueFull = errors.New("every seat is taken and the queue is full")
+	ErrStopping  = errors.New("the server is stopping")
+)
+
+// Options are a pool's settings.
+type Options struct {
+	// Warm is how many ready connections to keep per backend.
+	Warm int
+	// KeepSurplus lets further ones stay ready for a while.
+	KeepSurplus bool
+	// Queue is how many clients may wait.
+	Queue      int
+	MaxBackoff time.Duration
+	// ProbeEvery is how often to dial a backend that has no ready connection to
+	// check; zero is only after trouble.
+	ProbeEvery time.Duration
+	// Dial starts a connection on a Dialling seat, without waiting for it.
+	Dial   func(*Seat)
+	Logger *slog.Logger
+}
+
+// A Pool shares the seats of its backends among clients.
+type Pool struct {
+	options Options
+	signal  chan struct{} // wakes the reconciler
+	stop    chan struct{}
+	running sync.WaitGroup
+
+	mu        sync.Mutex
+	backends  []*Backend
+	turn      int       // where the search for a backend starts, so that ties rotate
+	queue     list.List // of *Ticket
+	plannedAt time.Time // when the reconciler will look unasked
+	stopped   bool
+}
+
+// New starts a pool and its reconciler. Stop ends it.
+func New(options Options, backends []*Backend) *Pool {
+	p := &Pool{options: options, backends: backends, signal: make(chan struct{}, 1), stop: make(chan struct{})}
+	for _, b := range backends {
+		b.pool = p
+	}
+	p.running.Go(p.reconcileUntilStopped)
+	return p
+}
+
+// Stop refuses those who wait and retires the ready connections. Seats in use
+// stay valid until they are released.
+func (p *Pool) Stop() {
+	p.mu.Lock()
+	if !p.stopped {
+		p.stopped = true
+		close(p.stop)
+		for _, b := range p.backends {
+			for len(b.ready) > 0 {
+				b.ready[0].retire()
+			}
+		}
+		p.dispatch()
+	}
+	p.mu.Unlock()
+	p.running.Wait()
+}
+
+// Status is a pool's state at one moment.
+type Status struct {
+	Waiting  int
+	Backends []BackendStatus
+}
+
+// BackendStatus is one backend's part of a Status.
+type BackendStatus struct {
+	URL      string
+	Capacity int
+	Healthy  bool
+	Seats    [States]int // by State
+}
+
+// Status returns the pool's present state.
+func (p *Pool) Status() Status {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	status := Status{Waiting: p.queue.Len()}
+	for _, b := range p.backends {
+		status.Backends = append(status.Backends, BackendStatus{URL: b.URL, Capacity: b.Capacity, Healthy: !b.down, Seats: b.seats})
+	}
+	return status
+}
+
+// unlock ends a change: those who wait get first pick of what it freed, and
+// the reconciler the rest.
+func (p *Pool) unlock() {
+	p.dispatch()
+	p.signalIfNeeded()
+	p.mu.Unlock()
+}

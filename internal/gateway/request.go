@@ -1,0 +1,77 @@
+package gateway
+
+import (
+	"slices"
+	"strings"
+
+	"throng/engine"
+	"throng/internal/config"
+	"throng/internal/httphead"
+	"throng/internal/ws"
+	"throng/web"
+)
+
+// hopFields concern one connection only, or are made afresh for the next.
+var hopFields = []string{
+	"Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authenticate", "Proxy-Authorization", "TE", "Trailer",
+	"Transfer-Encoding", "Upgrade", "Content-Length", "Host",
+	"Sec-WebSocket-Key", "Sec-WebSocket-Accept", "Sec-WebSocket-Version", "Sec-WebSocket-Extensions",
+}
+
+// A direct is what a client's request adds to a backend's handshake.
+type direct struct {
+	rest, query string
+	fields      []byte
+}
+
+// isPlain reports whether a ready connection can stand for the request.
+func (g *Gateway) isPlain(r web.Request) bool {
+	offer, offers := r.Header.Get(ws.ProtocolField)
+	return g.config.Mode != config.ModeDirect && len(r.Rest) == 0 && len(r.Query) == 0 &&
+		offers <= 1 && string(offer) == g.config.Subprotocol && !r.Header.Has("Authorization")
+}
+
+func newDirect(c *engine.Conn, r web.Request) *direct {
+	fields := endToEnd(r.Header, describesClient)
+	host, _ := r.Header.Get("Host")
+	fields = ws.AppendField(fields, "X-Forwarded-For", c.RemoteAddr().Addr().String())
+	fields = ws.AppendField(fields, "X-Forwarded-Host", host)
+	fields = ws.AppendField(fields, "X-Forwarded-Proto", "http")
+	return &direct{rest: string(r.Rest), query: string(r.Query), fields: fields}
+}
+
+// describesClient matches the fields that a backend takes a proxy's word for.
+// CGI and its heirs read an underscore as a hyphen.
+func describesClient(name string) bool {
+	name = strings.ReplaceAll(name, "_", "-")
+	return strings.HasPrefix(name, "x-forwarded-") || name == "forwarded" || name == "x-real-ip"
+}
+
+// endToEnd copies the fields that a proxy passes on, less those that drop
+// matches by their lower-case name.
+func endToEnd(fields httphead.Fields, drop func(name string) bool) (kept []byte) {
+	listed := map[string]bool{}
+	for name := range fields.Tokens("Connection") {
+		listed[strings.ToLower(string(name))] = true
+	}
+	for name, value := range fields.All() {
+		lower := strings.ToLower(string(name))
+		hop := slices.ContainsFunc(hopFields, func(field string) bool { return httphead.EqualFold(name, field) })
+		if !hop && !listed[lower] && (drop == nil || !drop(lower)) {
+			kept = ws.AppendField(kept, name, value)
+		}
+	}
+	return kept
+}
+
+// target puts the client's path and query after the backend's own.
+func (d *direct) target(backend ws.Target) *ws.Target {
+	if d.rest != "" {
+		backend.Path = strings.TrimSuffix(backend.Path, "/") + d.rest
+	}
+	if backend.Query != "" && d.query != "" {
+		backend.Query += "&"
+	}
+	backend.Query += d.query
+	return &backend
+}
