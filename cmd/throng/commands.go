@@ -6,6 +6,8 @@ func commands() []*cobra.Command {
 	return []*cobra.Command{
 		newDoctorCommand(),
 		newReportCommand(),
+		newServeCommand(),
+		newCheckCommand(),
 		newVersionCommand(),
 	}
 }

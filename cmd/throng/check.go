@@ -1,0 +1,29 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"throng/internal/config"
+)
+
+const defaultConfigFile = "throng.toml"
+
+func newCheckCommand() *cobra.Command {
+	var file string
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Check a configuration file, and start nothing",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if _, err := config.Load(file); err != nil {
+				return usageError{err}
+			}
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s: ok\n", file)
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&file, "config", defaultConfigFile, "the `file` to check")
+	return cmd
+}

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"throng/internal/config"
+	"throng/internal/doctor"
+	"throng/internal/server"
+	"throng/internal/server/demo"
+	"throng/web"
+)
+
+var errNothingToServe = errors.New(`there is no throng.toml here. Start in one of three ways:
+  throng serve --demo                          try it in a browser
+  throng serve --backend ws://127.0.0.1:2700   a gateway before your backends
+  throng serve --config FILE                   anything else`)
+
+type serveFlags struct {
+	file, listen, admin, data, engine string
+	backends                          []string
+	demo                              bool
+}
+
+func newServeCommand() *cobra.Command {
+	var f serveFlags
+	cmd := &cobra.Command{
+		Use:   "serve [--config FILE | --backend URL... | --demo]",
+		Short: "Serve a configuration, a gateway before some backends, or the demo",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(f.backends) == 0 {
+				return cobra.NoArgs(cmd, args)
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			f.backends = append(f.backends, args...)
+			c, err := f.config()
+			if err != nil {
+				return usageError{err}
+			}
+			return f.serve(cmd, c)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.file, "config", "", "the `file` to serve (default "+defaultConfigFile+")")
+	flags.StringArrayVar(&f.backends, "backend", nil, "serve only a gateway at /, before the backend at this `URL`; more may follow")
+	flags.BoolVar(&f.demo, "demo", false, "serve a page to try it all")
+	flags.StringVar(&f.listen, "listen", "", "the `address` for HTTP and WebSocket (default "+config.DefaultAddress+")")
+	flags.StringVar(&f.admin, "admin", "", "the admin port's `address`, or off (default 127.0.0.1:9090)")
+	flags.StringVar(&f.data, "data", "", "the `folder` for stored state (default throng-data)")
+	flags.StringVar(&f.engine, "engine", "", "the engine's `kind`: auto, uring or epoll (default auto)")
+	cmd.MarkFlagsMutuallyExclusive("config", "backend", "demo")
+	return cmd
+}
+
+// config returns the configuration, with the flags in place of the file's values.
+func (f *serveFlags) config() (c *config.Config, err error) {
+	switch {
+	case f.demo:
+		c = demo.Config()
+	case len(f.backends) > 0:
+		c, err = config.ForBackends(f.backends)
+	case f.file != "":
+		c, err = config.Load(f.file)
+	default:
+		if c, err = config.Load(defaultConfigFile); errors.Is(err, fs.ErrNotExist) {
+			err = errNothingToServe
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if f.listen != "" {
+		// With no HTTP listener, the flag means the first of any kind.
+		first := slices.IndexFunc(c.Listeners, func(l config.Listener) bool { return l.Service == "" })
+		c.Listeners[max(first, 0)].Address = f.listen
+	}
+	for field, flag := range map[*string]string{&c.Admin.Listen: f.admin, &c.Data: f.data, &c.Engine.Kind: f.engine} {
+		if flag != "" {
+			*field = flag
+		}
+	}
+	return c, c.Validate()
+}
+
+func (f *serveFlags) serve(cmd *cobra.Command, c *config.Config) (err error) {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	defer signal.Stop(signals)
+	log, stopLog := server.NewLogger(c.Log, cmd.ErrOrStderr())
+	defer stopLog()
+	doctor.Warn(log, doctor.Needs{Connections: c.Limits.Connections})
+
+	var extra []web.Route
+	var tour *demo.Demo
+	if f.demo {
+		if tour, err = demo.Start(c); err != nil {
+			return err
+		}
+		defer tour.Stop()
+		extra = append(extra, demo.Page())
+	}
+	s, err := server.Start(c, log, extra...)
+	if err != nil {
+		return err
+	}
+	if f.demo {
+		tour.Print(cmd.OutOrStdout(), s.Addrs())
+	}
+
+	log.Info("draining; a second signal stops at once", "signal", (<-signals).String(), "limit", c.Limits.Drain.Duration)
+	ctx, cancel := context.WithCancel(cmd.Context())
+	defer cancel()
+	go func() {
+		select {
+		case <-signals:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	s.Shutdown(ctx)
+	log.Info("stopped")
+	return nil
+}

@@ -1,0 +1,83 @@
+// Package demo is what `throng serve --demo` adds: three backends, routes to
+// try, and a page to try them from.
+package demo
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"net/netip"
+
+	"throng/internal/config"
+	"throng/internal/server"
+	"throng/web"
+)
+
+//go:embed page
+var files embed.FS
+
+const anyLoopbackPort = "127.0.0.1:0"
+
+// Config returns the demo's configuration. Its pool has no backends until Start.
+func Config() *config.Config {
+	c := config.Default()
+	c.Listeners = []config.Listener{
+		{Address: config.DefaultAddress},
+		{Address: anyLoopbackPort, Service: config.ServiceEcho},
+		{Address: anyLoopbackPort, Service: config.ServiceSHA256},
+	}
+	c.Routes = []config.Route{{Path: "/echo", Service: config.ServiceEcho, Refusal: config.RefusalStatus}}
+	return c
+}
+
+// A Demo is the built-in backends, which are a server of their own.
+type Demo struct{ backends *server.Server }
+
+// Start starts the backends, and adds a gateway before them to c.
+func Start(c *config.Config) (*Demo, error) {
+	b := config.Default()
+	b.Admin.Listen, b.Engine = config.Off, c.Engine
+	b.Listeners = []config.Listener{{Address: anyLoopbackPort}, {Address: anyLoopbackPort}, {Address: anyLoopbackPort}}
+	b.Routes = []config.Route{{Path: "/", Service: config.ServiceEcho}}
+	backends, err := server.Start(b, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return nil, err
+	}
+	pool := config.DefaultPool("demo")
+	for _, addr := range backends.Addrs() {
+		pool.Backends = append(pool.Backends, config.Backend{URL: "ws://" + addr.String()})
+	}
+	c.Pools = append(c.Pools, pool)
+	c.Routes = append(c.Routes, config.Route{Path: "/gateway", Service: config.ServiceGateway, Pool: pool.Name, Refusal: config.RefusalStatus})
+	return &Demo{backends}, nil
+}
+
+// Stop closes the backends at once, so it follows the gateway's drain.
+func (d *Demo) Stop() {
+	now, cancel := context.WithCancel(context.Background())
+	cancel()
+	d.backends.Shutdown(now)
+}
+
+// Page returns the route of the page.
+func Page() web.Route {
+	page, _ := fs.Sub(files, "page") // the name is valid
+	return web.Route{Path: "/", Handler: http.FileServerFS(page)}
+}
+
+// Print lists every address, given those of the listeners of Config.
+func (d *Demo) Print(w io.Writer, addrs []netip.AddrPort) {
+	row := func(name, address string) { _, _ = fmt.Fprintf(w, "%-18s%s\n", name, address) }
+	row("Open", fmt.Sprintf("http://%s/", addrs[0]))
+	row("WebSocket echo", fmt.Sprintf("ws://%s/echo", addrs[0]))
+	row("Gateway", fmt.Sprintf("ws://%s/gateway", addrs[0]))
+	for _, addr := range d.backends.Addrs() {
+		row("  its backend", fmt.Sprintf("ws://%s", addr))
+	}
+	row("TCP echo", fmt.Sprintf("tcp://%s", addrs[1]))
+	row("TCP sha256", fmt.Sprintf("tcp://%s", addrs[2]))
+}
