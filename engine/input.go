@@ -99,7 +99,7 @@ func (l *Loop) received(t *transfer) {
 	c := t.conn
 	switch {
 	case c.is(dead):
-	case t.err == errAgain: //nolint:errorlint // never wrapped, and this is the hot path
+	case t.err == errAgain:
 		c.state &^= readable
 	case t.n == 0:
 		l.inputEnded(c, t.err)

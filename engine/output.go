@@ -95,7 +95,7 @@ func (l *Loop) flush() {
 
 func (l *Loop) sent(t *transfer) {
 	c, b := t.conn, t.conn.buf
-	if t.err != nil && t.err != errAgain { //nolint:errorlint // never wrapped, and this is the hot path
+	if t.err != nil && t.err != errAgain {
 		l.breakOutput(c, t.err)
 		return
 	}

@@ -37,7 +37,7 @@ func listen(address string) (int32, error) {
 	if err != nil {
 		return -1, err
 	}
-	defer listener.Close() //nolint:errcheck // the duplicate lives on
+	defer listener.Close() // the duplicate lives on
 	raw, err := listener.(*net.TCPListener).SyscallConn()
 	if err != nil {
 		return -1, err
