@@ -1,0 +1,225 @@
+package engine_test
+
+import (
+	"io"
+	"net/netip"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"throng/engine"
+	"throng/internal/testenv"
+)
+
+// inChild reports whether this is a process that runs t alone, and so may
+// restrict itself. If not, it runs that process and takes over its verdict.
+func inChild(t *testing.T) bool {
+	const marker = "ENGINE_TEST_CHILD"
+	if os.Getenv(marker) != "" {
+		return true
+	}
+	t.Parallel()
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.timeout=2m", "-test.run=^"+t.Name()+"$")
+	child.Env = append(os.Environ(), marker+"=1", "GORACE=atexit_sleep_ms=0")
+	output, err := child.CombinedOutput()
+	if err != nil {
+		t.Errorf("%v:\n%s", err, output)
+	} else if !strings.Contains(string(output), "--- PASS: "+t.Name()+" ") {
+		t.Skipf("%s", output)
+	}
+	return false
+}
+
+// refuseRings does to this process what Docker's default profile does.
+func refuseRings(t *testing.T) {
+	filter := []unix.SockFilter{
+		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}, // the call's number
+		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.SYS_IO_URING_SETUP, Jf: 1},
+		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)},
+		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
+	}
+	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	runtime.LockOSThread() // the first call permits the second on its own thread only
+	defer runtime.UnlockOSThread()
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		t.Fatal(err)
+	}
+	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(&program)))
+	if errno != 0 {
+		testenv.Missing(t, "seccomp filters: "+errno.Error())
+	}
+}
+
+func TestAutoUsesTheRingWhereItCan(t *testing.T) {
+	newRig(t, engine.Options{Kind: engine.Uring})
+	r := newRig(t, engine.Options{})
+	equal(r, "kind", r.Kind(), engine.Uring)
+	equal(r, "log", r.log.String(), "")
+}
+
+func TestAutoFallsBackWhereTheRingIsRefused(t *testing.T) {
+	if !inChild(t) {
+		return
+	}
+	refuseRings(t)
+	r := newRig(t, engine.Options{Loops: 4})
+	equal(r, "kind", r.Kind(), engine.Epoll)
+	_, p := r.pair(hooks{data: echo})
+	p.roundTrip("served all the same")
+	equal(r, "log lines", r.log.count("\n"), 1)
+	equal(r, "lines about the ring", r.log.count("io_uring is not available"), 1)
+
+	before := testenv.OpenDescriptors(t)
+	_, err := engine.New(engine.Options{Kind: engine.Uring})
+	r.wantErr(err, unix.EPERM)
+	equal(r, "descriptors after a failed start", testenv.OpenDescriptors(t), before)
+}
+
+const lowLimit = 128
+
+// limitDescriptors lasts until the test ends or restore is called.
+func limitDescriptors(t *testing.T, n uint64) (restore func()) {
+	var old unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &old); err != nil {
+		t.Fatal(err)
+	}
+	set := func(limit unix.Rlimit) {
+		if err := unix.Setrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
+			t.Fatal(err)
+		}
+	}
+	set(unix.Rlimit{Cur: n, Max: old.Max})
+	restore = func() { set(old) }
+	t.Cleanup(restore)
+	return restore
+}
+
+// outsiders are client sockets numbered above lowLimit, so that they take
+// nothing from the engine in the same process.
+type outsiders []int
+
+func newOutsiders(t *testing.T, n int) *outsiders {
+	var o outsiders
+	for range n {
+		low, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		high, err := unix.FcntlInt(uintptr(low), unix.F_DUPFD, lowLimit)
+		if _ = unix.Close(low); err != nil {
+			t.Fatal(err)
+		}
+		o = append(o, high)
+	}
+	return &o
+}
+
+// greet connects one of them and sends five bytes.
+func (o *outsiders) greet(r *rig, address string) *os.File {
+	fd, to := (*o)[0], netip.MustParseAddrPort(address)
+	*o = (*o)[1:]
+	r.must(unix.Connect(fd, &unix.SockaddrInet4{Addr: to.Addr().As4(), Port: int(to.Port())}))
+	r.must(unix.SetNonblock(fd, true))
+	f := os.NewFile(uintptr(fd), "client")
+	r.Cleanup(func() { f.Close() })
+	r.must(f.SetDeadline(time.Now().Add(patience)))
+	_, err := f.WriteString("hello")
+	r.must(err)
+	return f
+}
+
+// answer is "hello" from an echo, and "sorry" from a refusal.
+func (r *rig) answer(f *os.File) string {
+	text := make([]byte, 5)
+	_, err := io.ReadFull(f, text)
+	r.must(err)
+	return string(text)
+}
+
+// wantNoSpin looks at processor time, which a busy machine does not inflate.
+func (r *rig) wantNoSpin() {
+	r.Helper()
+	used := func() time.Duration {
+		var usage unix.Rusage
+		r.must(unix.Getrusage(unix.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	const window = 300 * time.Millisecond
+	before := used()
+	time.Sleep(window)
+	if spent := used() - before; spent > window/4 {
+		r.Errorf("%v of processor time went in %v with nothing to do", spent, window)
+	}
+}
+
+func TestAReserveOfDescriptorsIsKeptForDials(t *testing.T) {
+	if !inChild(t) {
+		return
+	}
+	clients := newOutsiders(t, len(kinds)*lowLimit)
+	limitDescriptors(t, lowLimit)
+	alone(t, engine.Options{}, func(r *rig) {
+		address, admitted := r.serve(sorry()), 0
+		for r.answer(clients.greet(r, address)) == "hello" {
+			admitted++
+		}
+		equal(r, "most descriptors serve clients", admitted > lowLimit/2, true)
+		backend, accept := r.backend()
+		r.dial(backend, hooks{data: echo})
+		accept().roundTrip("from the reserve")
+	})
+}
+
+func TestRunningOutOfDescriptors(t *testing.T) {
+	if !inChild(t) {
+		return
+	}
+	alone(t, engine.Options{}, func(r *rig) {
+		clients, address := newOutsiders(r.T, 5), r.serve(sorry())
+		open := r.connect(address)
+		open.roundTrip("before")
+
+		// Something else in the process takes every descriptor.
+		restore := limitDescriptors(r.T, lowLimit)
+		for f, err := os.Open(os.DevNull); err == nil; f, err = os.Open(os.DevNull) {
+			defer f.Close()
+		}
+		for range 3 {
+			equal(r, "answer", r.answer(clients.greet(r, address)), "sorry")
+		}
+		r.settle()
+		r.dial(address, hooks{}).awaitClose(unix.EMFILE)
+		r.wantNoSpin()
+
+		// Now even giving up the spare descriptor makes no room.
+		limitDescriptors(r.T, 0)
+		waiting := clients.greet(r, address)
+		r.wantNoSpin()
+		open.roundTrip("meanwhile")
+		equal(r, "warnings", r.log.count("turning new connections away"), 1)
+
+		restore()
+		equal(r, "answer after the shortage", r.answer(waiting), "hello")
+	})
+}
+
+func TestPausedSocketsThatHangUpCauseNoSpin(t *testing.T) {
+	if !inChild(t) {
+		return
+	}
+	alone(t, engine.Options{}, func(r *rig) {
+		for _, hangUp := range []func(peer){peer.reset, func(p peer) { p.Close() }} {
+			s, p := r.pair(hooks{on: events{engine.Opened: (*engine.Conn).Pause}})
+			p.send("unread")
+			hangUp(p)
+			s.await(engine.HungUp)
+		}
+		r.wantNoSpin()
+	})
+}

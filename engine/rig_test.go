@@ -1,0 +1,264 @@
+package engine_test
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"throng/engine"
+	"throng/internal/testenv"
+)
+
+// kinds lists every engine that must keep the contract.
+var kinds = []engine.Kind{engine.Uring, engine.Epoll}
+
+const (
+	// patience bounds waits that only a failing test sits out.
+	patience = 20 * time.Second
+	// brief is a timeout that a test means to expire.
+	brief = 40 * time.Millisecond
+	// flood is more than the kernel buffers for a peer that does not read.
+	flood = 8 << 20
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// A rig is an engine under test.
+type rig struct {
+	*testing.T
+	*engine.Engine
+	log    lockedText
+	panics int // that the test causes on purpose
+}
+
+// contract runs test on every kind of engine, beside other tests.
+func contract(t *testing.T, options engine.Options, test func(*rig)) {
+	t.Parallel()
+	alone(t, options, test)
+}
+
+// alone is contract for tests that look at the whole process.
+func alone(t *testing.T, options engine.Options, test func(*rig)) {
+	for _, options.Kind = range kinds {
+		t.Run(string(options.Kind), func(t *testing.T) { test(newRig(t, options)) })
+	}
+}
+
+// newRig also checks, when the test ends, that the engine holds nothing.
+func newRig(t *testing.T, options engine.Options) *rig {
+	r := &rig{T: t}
+	if options.Loops == 0 {
+		options.Loops = 2
+	}
+	options.Logger = slog.New(slog.NewTextHandler(&r.log, nil))
+	var err error
+	if r.Engine, err = engine.New(options); err != nil && options.Kind == engine.Uring {
+		testenv.Missing(t, err.Error())
+	}
+	r.must(err)
+	t.Cleanup(func() {
+		r.await("the engine to close", background(r.Close))
+		if stats := r.Stats(); stats != (engine.Stats{}) {
+			t.Errorf("the closed engine still has %+v", stats)
+		}
+		if n := r.log.count("a handler panicked"); n != r.panics {
+			t.Errorf("%d panics were logged, want %d:\n%s", n, r.panics, r.log.String())
+		}
+	})
+	return r
+}
+
+func (r *rig) must(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) wantErr(got, want error) {
+	r.Helper()
+	if !errors.Is(got, want) {
+		r.Errorf("got the error %v, want %v", got, want)
+	}
+}
+
+func equal[T comparable](r *rig, what string, got, want T) {
+	r.Helper()
+	if got != want {
+		r.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func (r *rig) eventually(what string, cond func() bool) {
+	r.Helper()
+	testenv.Eventually(r.T, what, cond)
+}
+
+func background(fn func()) <-chan struct{} {
+	done := make(chan struct{})
+	go func() { defer close(done); fn() }()
+	return done
+}
+
+func (r *rig) await(what string, done <-chan struct{}) {
+	r.Helper()
+	select {
+	case <-done:
+	case <-time.After(patience):
+		r.Fatalf("waited in vain for %s", what)
+	}
+}
+
+// on runs fn on l and waits for it.
+func (r *rig) on(l *engine.Loop, fn func()) {
+	r.Helper()
+	done := make(chan struct{})
+	r.must(l.Post(func() { defer close(done); fn() }))
+	r.await("a post to a loop", done)
+}
+
+// settle lets each loop finish two whole turns, so that whatever was already
+// due has happened.
+func (r *rig) settle() {
+	for range 3 {
+		for _, l := range r.Loops() {
+			r.on(l, func() {})
+		}
+	}
+}
+
+// outlast lets d pass, to show that something does not happen in that time.
+func (r *rig) outlast(d time.Duration) {
+	time.Sleep(d)
+	r.settle()
+}
+
+// freeze keeps l busy until thaw, so that events pile up for a single turn.
+func (r *rig) freeze(l *engine.Loop) (thaw func()) {
+	frozen, thawed := make(chan struct{}), make(chan struct{})
+	r.must(l.Post(func() { close(frozen); <-thawed }))
+	thaw = sync.OnceFunc(func() { close(thawed) })
+	r.Cleanup(thaw)
+	r.await("the loop to freeze", frozen)
+	return thaw
+}
+
+func (r *rig) otherLoop(l *engine.Loop) *engine.Loop {
+	loops := r.Loops()
+	return loops[(slices.Index(loops, l)+1)%len(loops)]
+}
+
+func (r *rig) awaitBuffered(want int) {
+	r.Helper()
+	r.eventually("the buffers to be returned", func() bool { return r.Stats().Buffered == want })
+}
+
+func (r *rig) serve(h engine.Handler) string {
+	r.Helper()
+	listener, err := r.Listen("127.0.0.1:0", h)
+	r.must(err)
+	return listener.Addr().String()
+}
+
+// pair returns both ends of a connection that the engine has accepted.
+func (r *rig) pair(h hooks) (*spy, peer) {
+	r.Helper()
+	s := r.spy(h)
+	p := r.connect(r.serve(s))
+	s.await(engine.Opened)
+	return s, p
+}
+
+// A peer is the far end of a connection, on package net.
+type peer struct {
+	*net.TCPConn
+	r *rig
+}
+
+func (r *rig) connect(address string) peer {
+	r.Helper()
+	return r.peer(net.DialTimeout("tcp", address, patience))
+}
+
+func (r *rig) peer(c net.Conn, err error) peer {
+	r.Helper()
+	r.must(err)
+	r.Cleanup(func() { c.Close() })
+	r.must(c.SetDeadline(time.Now().Add(patience)))
+	return peer{c.(*net.TCPConn), r}
+}
+
+func (p peer) send(text string) {
+	p.r.Helper()
+	_, err := io.WriteString(p, text)
+	p.r.must(err)
+}
+
+// pour sends from another goroutine, until the text or the connection ends.
+func (p peer) pour(text string) <-chan struct{} {
+	return background(func() { _, _ = io.WriteString(p, text) })
+}
+
+func (p peer) expect(want string) {
+	p.r.Helper()
+	got := make([]byte, len(want))
+	if n, err := io.ReadFull(p, got); err != nil || string(got) != want {
+		p.r.Fatalf("read %d bytes, %.60q, and %v; want %d bytes, %.60q", n, got[:n], err, len(want), want)
+	}
+}
+
+// expectLast wants the text and then an orderly end.
+func (p peer) expectLast(want string) {
+	p.r.Helper()
+	p.expect(want)
+	if n, err := p.Read(make([]byte, 1)); err != io.EOF {
+		p.r.Fatalf("read %d more bytes and %v, want the end", n, err)
+	}
+}
+
+func (p peer) roundTrip(text string) {
+	p.r.Helper()
+	p.send(text)
+	p.expect(text)
+}
+
+func (p peer) reset() {
+	p.r.must(p.SetLinger(0))
+	p.r.must(p.Close())
+}
+
+// noise returns bytes in which any loss, repeat or swap shows.
+func noise(size int) string {
+	b := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{byte(size), byte(size >> 8)}).Read(b)
+	return string(b)
+}
+
+type lockedText struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (l *lockedText) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(p)
+}
+
+func (l *lockedText) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
+}
+
+func (l *lockedText) count(words string) int { return strings.Count(l.String(), words) }

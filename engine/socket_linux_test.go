@@ -1,0 +1,109 @@
+package engine_test
+
+import (
+	"io"
+	"net"
+	"os"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"throng/engine"
+)
+
+func TestSocketsHaveNoDelayAndAreNotInherited(t *testing.T) {
+	contract(t, engine.Options{}, func(r *rig) {
+		accepted, _ := r.pair(hooks{})
+		backend, accept := r.backend()
+		dialled := r.dial(backend, hooks{})
+		accept()
+		dialled.await(engine.Opened)
+		for _, s := range []*spy{accepted, dialled} {
+			s.do(func(c *engine.Conn) {
+				noDelay, _ := unix.GetsockoptInt(c.Descriptor(), unix.IPPROTO_TCP, unix.TCP_NODELAY)
+				equal(r, "TCP_NODELAY", noDelay, 1)
+				flags, _ := unix.FcntlInt(uintptr(c.Descriptor()), unix.F_GETFD, 0)
+				equal(r, "descriptor flags", flags, unix.FD_CLOEXEC)
+			})
+		}
+	})
+}
+
+// A read stops at the urgent mark, and no new edge announces what lies behind it.
+func TestInputBehindAnUrgentByteArrives(t *testing.T) {
+	contract(t, engine.Options{}, func(r *rig) {
+		s, p := r.pair(hooks{})
+		raw, err := p.SyscallConn()
+		r.must(err)
+		thaw := r.freeze(s.loop())
+		p.send("before ")
+		r.must(raw.Control(func(fd uintptr) { r.wantErr(unix.Send(int(fd), []byte("!"), unix.MSG_OOB), nil) }))
+		p.send("after")
+		thaw()
+		s.awaitConsumed("before after")
+	})
+}
+
+// A forked child holds copies of all sockets until it starts its program, and
+// epoll reports on a closed descriptor for as long as a copy exists.
+func TestEventsOfAClosedSocketDoNotReachItsSuccessor(t *testing.T) {
+	contract(t, engine.Options{Loops: 1}, func(r *rig) {
+		old, p := r.pair(hooks{})
+		old.do(func(c *engine.Conn) {
+			duplicate, err := unix.FcntlInt(uintptr(c.Descriptor()), unix.F_DUPFD_CLOEXEC, 0)
+			r.wantErr(err, nil)
+			r.Cleanup(func() { _ = unix.Close(duplicate) })
+			c.Abort(io.ErrClosedPipe)
+		})
+		old.awaitClose(io.ErrClosedPipe)
+		successor, _ := r.pair(hooks{on: events{engine.Opened: (*engine.Conn).Pause}})
+		p.reset()
+		r.settle()
+		equal(r, "HungUp events", successor.count(engine.HungUp), 0)
+	})
+}
+
+// muteAddress answers no dial: Linux ignores newcomers while a backlog is full.
+func (r *rig) muteAddress() string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	r.must(err)
+	r.Cleanup(func() { listener.Close() })
+	raw, err := listener.(*net.TCPListener).SyscallConn()
+	r.must(err)
+	r.must(raw.Control(func(fd uintptr) {
+		r.must(unix.Listen(int(fd), 0))
+		r.connect(listener.Addr().String())
+		r.eventually("a full backlog", func() bool {
+			n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+			return n == 1
+		})
+	}))
+	return listener.Addr().String()
+}
+
+func TestADeadlineBoundsADialThatGetsNoAnswer(t *testing.T) {
+	contract(t, engine.Options{}, func(r *rig) {
+		s := r.spy(hooks{on: events{engine.Deadline: func(c *engine.Conn) { c.Abort(os.ErrDeadlineExceeded) }}})
+		l, address, start := r.Loops()[0], r.muteAddress(), r.stopwatch()
+		r.on(l, func() { l.Dial(address, s).SetDeadline(brief) })
+		s.awaitClose(os.ErrDeadlineExceeded)
+		r.notBefore(start, brief)
+		equal(r, "Opened events", s.count(engine.Opened), 0)
+	})
+}
+
+func TestTheAddressesOfANameAreTriedInTurn(t *testing.T) {
+	contract(t, engine.Options{}, func(r *rig) {
+		backend, accept := r.backend()
+		l, mute, dead := r.Loops()[0], r.muteAddress(), r.deadAddress()
+		failing := r.spy(hooks{})
+		r.on(l, func() {
+			l.DialResolved(hooks{data: echo}, dead, mute, dead, backend, dead).Write([]byte("early"))
+			l.DialResolved(failing, dead, dead)
+		})
+		p := accept()
+		p.expect("early")
+		p.roundTrip("connected")
+		failing.awaitClose(unix.ECONNREFUSED)
+	})
+}
