@@ -93,6 +93,9 @@ func (b *bridge) sync(c *engine.Conn) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.posted = false
+	if c.Err() != nil {
+		c.Close() // a paused connection outlives a reset, and its writes would never fail
+	}
 	if !c.Full() || b.closed {
 		c.Write(b.out.Bytes())
 		b.out.Reset()

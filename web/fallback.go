@@ -54,6 +54,11 @@ func (f *fallback) take(c *engine.Conn) {
 	select {
 	case f.incoming <- b:
 		c.SetHandler(b)
+		select {
+		case <-f.closed:
+			f.refuseWaiting()
+		default:
+		}
 	default:
 		Refuse(c, http.StatusServiceUnavailable, "too many requests are waiting", "Retry-After", RetryAfter())
 	}
@@ -62,6 +67,21 @@ func (f *fallback) take(c *engine.Conn) {
 func (f *fallback) close() {
 	_ = f.http.Close()
 	f.serving.Wait()
+	f.refuseWaiting()
+}
+
+// refuseWaiting ends the connections that net/http, being closed, will never take.
+func (f *fallback) refuseWaiting() {
+	for {
+		select {
+		case b := <-f.incoming:
+			b.detach(func(c *engine.Conn) {
+				Refuse(c, http.StatusServiceUnavailable, engine.ErrStopped.Error(), "Retry-After", RetryAfter())
+			})
+		default:
+			return
+		}
+	}
 }
 
 func (f *fallback) Accept() (net.Conn, error) {
@@ -87,18 +107,26 @@ func (f *fallback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	route, _, err := f.server.routes.find([]byte(sentPath(r)))
 	switch {
 	case err != nil:
-		http.Error(w, err.text, err.status)
+		refuseRequest(w, r, err.status, err.text)
 	case route.Upgrader != nil && asksForWebSocket(r):
 		f.giveBack(w, r)
 	case route.Handler == nil:
 		w.Header().Set("Upgrade", "websocket")
 		w.Header().Set("Connection", "Upgrade")
-		http.Error(w, "this path takes WebSocket connections", http.StatusUpgradeRequired)
+		refuseRequest(w, r, http.StatusUpgradeRequired, "this path takes WebSocket connections")
 	case r.ContentLength > int64(options.BodySize):
-		http.Error(w, fmt.Sprintf("the body is over message_size (%d bytes)", options.BodySize), http.StatusRequestEntityTooLarge)
+		refuseRequest(w, r, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over message_size (%d bytes)", options.BodySize))
 	default:
 		route.Handler.ServeHTTP(w, r)
 	}
+}
+
+// refuseRequest answers at once. To keep the connection, net/http would first wait for the body.
+func refuseRequest(w http.ResponseWriter, r *http.Request, status int, text string) {
+	if r.ContentLength != 0 {
+		w.Header()["Connection"] = append([]string{"close"}, w.Header()["Connection"]...)
+	}
+	http.Error(w, text, status)
 }
 
 // sentPath avoids EscapedPath, which may encode afresh and so lose an encoded slash.
@@ -122,7 +150,7 @@ func (f *fallback) giveBack(w http.ResponseWriter, r *http.Request) {
 	_ = r.Header.Write(&head)
 	head.WriteString("\r\n")
 	if _, plain := httphead.ParseRequest(head.Bytes()); !plain || r.ContentLength != 0 {
-		http.Error(w, "a WebSocket handshake must be a well-formed HTTP/1.1 request with no body", http.StatusBadRequest)
+		refuseRequest(w, r, http.StatusBadRequest, "a WebSocket handshake must be a well-formed HTTP/1.1 request with no body")
 		return
 	}
 	_, buffered, err := http.NewResponseController(w).Hijack()

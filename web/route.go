@@ -106,7 +106,9 @@ func decodePath(escaped []byte) ([]byte, bool) {
 	for rest, more := path, true; more; {
 		var segment []byte
 		segment, rest, more = bytes.Cut(rest, slash)
-		segment, _, _ = bytes.Cut(segment, []byte(";")) // servlet containers drop parameters
+		if end := bytes.IndexAny(segment, ";#"); end >= 0 {
+			segment = segment[:end] // some servers drop parameters, or a fragment
+		}
 		if string(segment) == "." || string(segment) == ".." {
 			return nil, false
 		}

@@ -73,6 +73,7 @@ func (h *headReader) OnEvent(c *engine.Conn, event engine.Event) {
 	case engine.Opened:
 		c.SetDeadline(h.options.HeadTimeout)
 	case engine.Draining:
+		h.fallback.drain() // or that request would be kept alive
 		c.SetDeadline(min(drainGrace, h.options.HeadTimeout))
 	case engine.Deadline:
 		Refuse(c, http.StatusRequestTimeout, fmt.Sprintf("no whole request head within head_timeout (%v)", h.options.HeadTimeout))
