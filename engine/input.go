@@ -84,7 +84,7 @@ func (l *Loop) read() {
 		c.state &^= inReady
 		if !c.is(held | dead) {
 			at := len(batch) * stride
-			batch = append(batch, transfer{conn: c, data: l.arena[at : at+size : at+size]})
+			batch = append(batch, transfer{conn: c, data: l.poller.arena[at : at+size : at+size]})
 		}
 	}
 	l.ready = slices.Delete(l.ready, 0, n)

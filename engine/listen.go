@@ -146,7 +146,7 @@ func (l *Loop) refuse(s *Listener, fd int32, cause string) {
 	if r, ok := s.handler.(Refuser); ok {
 		l.guard(nil, func() { words = r.Refusal() })
 	}
-	turnAway(fd, words, l.arena[:readSlot])
+	turnAway(fd, words, l.poller.arena[:readSlot])
 	l.warnRefusing(cause)
 }
 

@@ -45,7 +45,6 @@ type Loop struct {
 	leaving   []*Conn // move at the end of the turn
 	tasks     []task
 
-	arena          []byte
 	reads, writes  []transfer
 	unflushedBytes int
 
@@ -69,7 +68,6 @@ func newLoop(e *Engine, p *poller) *Loop {
 	return &Loop{
 		engine: e,
 		poller: p,
-		arena:  make([]byte, batchSize*readSlot),
 		reads:  make([]transfer, 0, batchSize),
 		writes: make([]transfer, 0, batchSize),
 	}

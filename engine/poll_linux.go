@@ -23,6 +23,9 @@ type poller struct {
 	timerSetFor         time.Duration
 	ring                *ring // nil for plain calls
 	events              [batchSize]pollEvent
+	// arena is what a batch reads into. Little of it is ever touched, so it is
+	// kept out of the Go heap, where all of it would count towards a collection.
+	arena []byte
 }
 
 type pollEvent unix.EpollEvent
@@ -37,10 +40,11 @@ func (e pollEvent) writable() bool     { return e.Events&unix.EPOLLOUT != 0 || e
 
 func newPoller() (*poller, error) {
 	p := &poller{timerSetFor: never}
-	var errs [3]error
+	var errs [4]error
 	p.epoll, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	p.waker, errs[1] = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
 	p.timer, errs[2] = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
+	p.arena, errs[3] = unix.Mmap(-1, 0, batchSize*readSlot, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	err := errors.Join(errs[:]...)
 	if err == nil {
 		// Neither is ever read: each write or expiry is an edge of its own.
@@ -65,6 +69,7 @@ func (p *poller) close() {
 	if p.ring != nil {
 		p.ring.close()
 	}
+	_ = unix.Munmap(p.arena)
 	for _, fd := range []int{p.epoll, p.waker, p.timer} {
 		if fd >= 0 {
 			_ = unix.Close(fd)
