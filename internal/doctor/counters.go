@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"strconv"
+	"strings"
 
 	"github.com/prometheus/procfs"
 )
@@ -44,7 +47,7 @@ func ReadCounters() (Counters, error) {
 	if err != nil {
 		return Counters{}, err
 	}
-	return readCounters(proc)
+	return readCounters(proc, procfs.DefaultMountPoint)
 }
 
 // Since returns what was counted between earlier and c, with the levels of c.
@@ -59,13 +62,9 @@ func (c Counters) Since(earlier Counters) Counters {
 	return c
 }
 
-func readCounters(proc procfs.FS) (Counters, error) {
-	self, err := proc.Self()
-	if err != nil {
-		return Counters{}, fmt.Errorf("reading the kernel's counters: %w", err)
-	}
-	netstat, netstatErr := self.Netstat()
-	snmp, snmpErr := self.Snmp()
+func readCounters(proc procfs.FS, folder string) (Counters, error) {
+	netstat, netstatErr := readTable(folder+"/net/netstat", "TcpExt:")
+	snmp, snmpErr := readTable(folder+"/net/snmp", "Tcp:")
 	v4, v4Err := proc.NetSockstat()
 	v6, v6Err := proc.NetSockstat6()
 	if errors.Is(v6Err, fs.ErrNotExist) { // IPv6 is off
@@ -75,13 +74,13 @@ func readCounters(proc procfs.FS) (Counters, error) {
 		return Counters{}, fmt.Errorf("reading the kernel's counters: %w", err)
 	}
 	c := Counters{
-		ListenOverflows: orZero(netstat.ListenOverflows),
-		ListenDrops:     orZero(netstat.ListenDrops),
-		SegmentsSent:    orZero(snmp.OutSegs),
-		Retransmits:     orZero(snmp.RetransSegs),
-		SYNRetransmits:  orZero(netstat.TCPSynRetrans),
-		MemoryPressures: orZero(netstat.TCPMemoryPressures),
-		MemoryAborts:    orZero(netstat.TCPAbortOnMemory),
+		ListenOverflows: netstat["ListenOverflows"],
+		ListenDrops:     netstat["ListenDrops"],
+		SegmentsSent:    snmp["OutSegs"],
+		Retransmits:     snmp["RetransSegs"],
+		SYNRetransmits:  netstat["TCPSynRetrans"],
+		MemoryPressures: netstat["TCPMemoryPressures"],
+		MemoryAborts:    netstat["TCPAbortOnMemory"],
 	}
 	for _, p := range append(v4.Protocols, v6.Protocols...) {
 		if p.Protocol == "TCP" || p.Protocol == "TCP6" {
@@ -94,4 +93,29 @@ func readCounters(proc procfs.FS) (Counters, error) {
 		c.Ports = int64(ports[1] - ports[0] + 1)
 	}
 	return c, nil
+}
+
+// readTable pairs a line of names with the line of values below it. procfs has
+// fields for TCP's memory counters, but never fills them in.
+func readTable(path, prefix string) (map[string]int64, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var rows [][]string
+	for line := range strings.Lines(string(content)) {
+		if rest, ok := strings.CutPrefix(line, prefix); ok {
+			rows = append(rows, strings.Fields(rest))
+		}
+	}
+	if len(rows) != 2 || len(rows[0]) != len(rows[1]) {
+		return nil, fmt.Errorf("%s has no %s table", path, prefix)
+	}
+	values := map[string]int64{}
+	for i, name := range rows[0] {
+		if values[name], err = strconv.ParseInt(rows[1][i], 10, 64); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return values, nil
 }

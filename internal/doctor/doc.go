@@ -21,7 +21,7 @@ func openProc() (procfs.FS, error) {
 }
 
 // orZero reads a field that procfs leaves nil where the kernel lacks it.
-func orZero[T int | uint64 | float64](p *T) int64 {
+func orZero[T int | uint64](p *T) int64 {
 	if p == nil {
 		return 0
 	}

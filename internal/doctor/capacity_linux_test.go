@@ -1,0 +1,55 @@
+package doctor
+
+import (
+	"log/slog"
+	"net"
+	"os"
+	"syscall"
+	"testing"
+	"time"
+
+	"throng/engine"
+	"throng/internal/testenv"
+)
+
+type holder struct{}
+
+func (holder) OnData(_ *engine.Conn, data []byte) int { return len(data) }
+func (holder) OnEvent(*engine.Conn, engine.Event)     {}
+func (holder) OnClose(*engine.Conn, error)            {}
+
+func TestCapacityIsWhatTheEngineAccepts(t *testing.T) {
+	const loops = 2
+	var actual syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &actual))
+	for _, limit := range []int{200, 1200} { // the reserve is fixed under 1,024, and a share above
+		if actual.Cur < uint64(3*limit) {
+			testenv.Missing(t, "a descriptor limit of 3,600")
+		}
+		// The engine reads the limit once, so this process can then be its client.
+		must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: uint64(limit), Max: actual.Max}))
+		e, err := engine.New(engine.Options{Loops: loops, Logger: slog.New(slog.DiscardHandler)})
+		must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &actual))
+		must(t, err)
+		t.Cleanup(e.Close)
+		listener, err := e.Listen("127.0.0.1:0", holder{})
+		must(t, err)
+
+		want := capacity(limit, loops)
+		dial := func() net.Conn {
+			conn, err := net.Dial("tcp", listener.Addr().String())
+			must(t, err)
+			t.Cleanup(func() { conn.Close() })
+			return conn
+		}
+		for range want {
+			dial()
+		}
+		testenv.Eventually(t, "the engine to accept as many as doctor says", func() bool { return e.Stats().Accepted == want })
+		extra := dial()
+		must(t, extra.SetReadDeadline(time.Now().Add(20*time.Second)))
+		if _, err := extra.Read(make([]byte, 1)); err == nil || os.IsTimeout(err) {
+			t.Fatalf("limit %d: connection %d was not turned away: %v", limit, want+1, err)
+		}
+	}
+}
