@@ -78,6 +78,7 @@ func (t *table) measured(label string, spell func(float64) string, of func(*Resu
 func sections(runs []Run) []section {
 	t := table{runs: runs}
 	t.outcome()
+	t.requirements()
 	t.latencies()
 	t.cost("Server", func(r *Result) Cost {
 		if r.Server == nil {
@@ -106,33 +107,32 @@ func (t *table) outcome() {
 	t.text("Received", func(r *Result) string { return count(r.Received) })
 	t.text("Unsent", func(r *Result) string { return count(r.Unsent) })
 	t.text("Errors", func(r *Result) string { return count(r.Errors.Total()) })
-	all, required := Errors{}, map[string]bool{}
+	all := Errors{}
 	for _, run := range t.runs {
 		for cause, n := range run.Errors {
 			all[cause] += n
 		}
 	}
 	for _, cause := range all.Causes() {
-		t.text(string(cause), func(r *Result) string { return count(r.Errors[cause]) })
-	}
-	t.begin("Requirements")
-	for _, run := range t.runs {
-		for _, wanted := range run.Requirements {
-			if !required[wanted.Requirement] {
-				required[wanted.Requirement] = true
-				t.text(wanted.Requirement, func(r *Result) string { return r.outcomeOf(wanted.Requirement) })
-			}
-		}
+		t.text("Errors: "+string(cause), func(r *Result) string { return count(r.Errors[cause]) })
 	}
 }
 
-func (r *Result) outcomeOf(requirement string) string {
-	for _, o := range r.Requirements {
-		if o.Requirement == requirement {
-			return o.describe()
+func (t *table) requirements() {
+	t.begin("Requirements")
+	var all []string
+	outcomes := map[string]map[*Result]string{}
+	for _, run := range t.runs {
+		for _, o := range run.Requirements {
+			if outcomes[o.Requirement] == nil {
+				all, outcomes[o.Requirement] = append(all, o.Requirement), map[*Result]string{}
+			}
+			outcomes[o.Requirement][run.Result] = o.describe()
 		}
 	}
-	return ""
+	for _, requirement := range all {
+		t.text(requirement, func(r *Result) string { return outcomes[requirement][r] })
+	}
 }
 
 func (t *table) latencies() {
@@ -178,7 +178,9 @@ func (t *table) kernel() {
 func (t *table) settings() {
 	t.begin("Settings")
 	t.text("Target", func(r *Result) string { return r.Settings.URL })
-	t.text("Load", (*Result).load)
+	t.text("Connections", func(r *Result) string { return count(r.Settings.Connections) })
+	t.text("Pace", (*Result).pace)
+	t.text("Duration", (*Result).length)
 	t.text("Message size", func(r *Result) string { return counted(r.Settings.MessageSize, "byte") })
 	t.text("Connect rate", func(r *Result) string { return r.Settings.ConnectRate })
 	t.text("Headers", func(r *Result) string { return strings.Join(r.Settings.HeaderNames, ", ") })

@@ -76,22 +76,28 @@ func (r *Result) Text() string {
 
 // load says what was asked for, and for how long it ran.
 func (r *Result) load() string {
-	kind := "closed loop"
+	return counted(r.Settings.Connections, "connection") + ", " + r.pace() + ", " + r.length()
+}
+
+func (r *Result) pace() string {
 	switch {
 	case r.Search != nil:
-		kind = "searching for the highest rate"
+		return "rate search"
 	case r.Stream != nil:
-		kind = "streaming"
+		return "streaming"
 	case r.Settings.Idle:
-		kind = "idle"
-	case r.Settings.Rate > 0:
-		kind = perSecond(r.Settings.Rate)
+		return "idle"
+	case r.isClosedLoop():
+		return "closed loop"
 	}
-	text := fmt.Sprintf("%s, %s, %s s", counted(r.Settings.Connections, "connection"), kind, figure(r.Seconds))
+	return perSecond(r.Settings.Rate)
+}
+
+func (r *Result) length() string {
 	if r.Interrupted {
-		text += " (interrupted)"
+		return duration(1000*r.Seconds) + " (interrupted)"
 	}
-	return text
+	return duration(1000 * r.Seconds)
 }
 
 func (c Cost) describe() string {

@@ -1,0 +1,90 @@
+package report
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"throng/internal/testenv"
+)
+
+// shown is what testdata/inspect.js finds on a page.
+type shown struct {
+	Text       string
+	Foreign    int
+	Overflows  bool
+	Colours    []string
+	Lines      map[string]int
+	PeakLabels map[string]struct{ X, Y string }
+}
+
+func TestPageInChromium(t *testing.T) {
+	chromium, err := exec.LookPath("chromium")
+	if err != nil {
+		testenv.Missing(t, "chromium")
+	}
+	script, err := os.ReadFile("testdata/inspect.js")
+	must(t, err)
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true))
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
+	defer stop()
+	ctx, closeTab := chromedp.NewContext(ctx)
+	defer closeTab()
+
+	show := func(width int64, runs ...Run) shown {
+		var page bytes.Buffer
+		must(t, WriteHTML(&page, runs...))
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(page.Bytes()) }))
+		defer server.Close()
+		must(t, chromedp.Do(ctx, chromedp.EmulateViewport(width, 900), chromedp.Navigate(server.URL)))
+		s, err := chromedp.Run(ctx, chromedp.Evaluate[shown](string(script)))
+		must(t, err)
+		if s.Foreign > 0 || s.Overflows {
+			t.Errorf("at %d px: %d scripts or outside resources, scrolls sideways: %v", width, s.Foreign, s.Overflows)
+		}
+		return s
+	}
+
+	stalled := Run{"stalled", simulated(t, 300, true)}
+	s := show(1200, stalled)
+	matches(t, s.Text, `^The limit was the server\.$`, `Missed p99<10ms`, `^5,000/s$`)
+	for id, want := range map[string]int{"rate": 2, "latency": 3, "connections": 1, "errors": 1, "percentiles": 1} {
+		if s.Lines[id] != want {
+			t.Errorf("%s shows %d lines, not %d", id, s.Lines[id], want)
+		}
+	}
+	// The stall can be read off the axes: a second's worth, 21 s in.
+	if peak := s.PeakLabels["latency"]; peak.X != "20 s" || peak.Y != "1 s" {
+		t.Errorf("the latency peaks nearest to %+v", peak)
+	}
+	if peak := s.PeakLabels["rate"]; peak.X != "20 s" || peak.Y != "10k" {
+		t.Errorf("the rate peaks nearest to %+v", peak)
+	}
+	if peak := s.PeakLabels["percentiles"]; peak.Y != "1 s" {
+		t.Errorf("the percentiles peak nearest to %+v", peak)
+	}
+
+	const markup = `</title></style><img src="/x"><script>document.body.remove()</script>&amp;`
+	odd := simulated(t, 900, false)
+	odd.Settings.URL, odd.Verdict.Remedy, odd.Errors[markup] = markup, markup, 1
+	for _, width := range []int64{1200, 380} {
+		s = show(width, stalled, Run{markup, odd})
+		if s.Lines["percentiles"] != 2 || len(slices.Compact(s.Colours)) != 2 || strings.Count(s.Text, markup) < 4 {
+			t.Errorf("two runs show %v in %v, with the text:\n%s", s.Lines, s.Colours, s.Text)
+		}
+	}
+
+	matches(t, show(1200, Run{"empty", conclude(t, &Result{})}).Text, "No replies were timed", "No errors")
+}

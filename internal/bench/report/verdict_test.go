@@ -1,0 +1,85 @@
+package report
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestVerdict(t *testing.T) {
+	closed := func(r *Result) { r.Settings.Rate, r.Client.Lag = 0, Latency{} }
+	overflow := func(r *Result) { r.Kernel.ListenOverflows, r.Connect.Max = 900, 3050 }
+	stall := func(r *Result) { r.Latency.P99, r.Latency.Max = 700, 1000 }
+	search := func(steps ...Step) func(*Result) {
+		return func(r *Result) { r.Search = &Search{Rate: 5000, Steps: append(steps, Step{Asked: 5000, Met: true})} }
+	}
+	for _, c := range []struct {
+		name    string
+		change  func(*Result)
+		require string
+		limit   Limit
+		words   string
+	}{
+		{"healthy", func(*Result) {}, "p99<10ms", LimitNone, "answered 5,000/s"},
+		{"idle", func(r *Result) { closed(r); r.Settings.Idle, r.Received = true, 0 }, "", LimitNone, "1,000 connections stayed open"},
+		{"streams", func(r *Result) { closed(r); r.Stream = &Stream{Sessions: 4} }, "", LimitNone, "4 streams"},
+		{"no counters", func(r *Result) { r.Kernel = nil }, "", LimitNone, "answered"},
+		{"one message a second", func(r *Result) { r.Settings.Rate, r.Seconds, r.Rate = 1, 2.5, 0.8 }, "", LimitNone, "0.8/s"},
+		{"a far server", func(r *Result) { r.Latency = Latency{Min: 150, P99: 180, Max: 600} }, "", LimitNone, "180 ms"},
+		{"too little asked", func(*Result) {}, "rate>9000", LimitNone, "Raise --rate"},
+		{"nothing at all", func(r *Result) { *r = Result{} }, "", LimitNone, "before any reply"},
+
+		{"descriptors", func(r *Result) { overflow(r); r.Errors = Errors{CauseDescriptors: 1, CauseReset: 50} }, "", LimitClient, "ulimit -n"},
+		{"ports", func(r *Result) { r.Errors[CausePorts] = 9 }, "", LimitClient, "--source-ip"},
+		{"late", func(r *Result) { stall(r); r.Client.Lag.P99, r.Unsent = 690, 9000 }, "", LimitClient, "lag was 690 ms"},
+		{"a little late", func(r *Result) { r.Client.Lag.P99 = 1.5 }, "", LimitNone, "answered"},
+		{"a little late, and it mattered", func(r *Result) { r.Client.Lag.P99 = 1.5 }, "p99<1ms", LimitClient, "sent late"},
+		{"busy but keeping up", func(r *Result) { r.Client.Cores = 1.9 }, "", LimitNone, "answered"},
+		{"busy and short", func(r *Result) { r.Client.Cores, r.Rate = 1.9, 4000 }, "", LimitClient, "95% of its CPU"},
+		{"closed, client busy", func(r *Result) { closed(r); r.Client.Cores = 1.9 }, "", LimitClient, "95% of its CPU"},
+		{"closed, shared cores", func(r *Result) { closed(r); r.Client.Cores, r.Server = 1.3, &Server{Cost{Cores: 0.6}} }, "", LimitClient, "took more of it"},
+
+		{"unpaced burst", func(r *Result) { overflow(r); stall(r); r.Settings.ConnectRate = "unlimited" }, "", LimitKernel, "listen queue overflowed 900 times"},
+		{"overflow lost some", func(r *Result) { overflow(r); r.Errors[CauseReset] = 30 }, "", LimitKernel, "listen queue"},
+		{"paced through it", overflow, "", LimitKernel, "1,000 of 1,000 connected"},
+		{"paced, then saturated", func(r *Result) { overflow(r); closed(r) }, "", LimitServer, "also overflowed"},
+		{"another program's overflow", func(r *Result) { r.Kernel.ListenOverflows = 900 }, "", LimitNone, "answered"},
+		{"overflow here, target elsewhere", func(r *Result) { overflow(r); r.Settings.Local = false }, "", LimitNone, "answered"},
+		{"remote drops", func(r *Result) {
+			r.Settings.Local, r.Settings.ConnectRate, r.Kernel.SYNRetransmits, r.Connect.Max = false, "5000", 200, 1020
+		}, "", LimitKernel, "200 connection requests"},
+		{"TCP memory", func(r *Result) { stall(r); r.Kernel.MemoryPressures = 3 }, "", LimitKernel, "tcp_mem"},
+		{"loss", func(r *Result) { stall(r); r.Kernel.Retransmits = 12_000 }, "", LimitKernel, "3% of TCP segments"},
+		{"another program's loss", func(r *Result) { r.Kernel.Retransmits = 12_000 }, "", LimitNone, "answered"},
+		{"no route", func(r *Result) { r.Errors[CauseUnreachable] = 2 }, "", LimitKernel, "routes"},
+
+		{"refused", func(r *Result) { r.Errors[CauseRefused] = 1 }, "", LimitServer, "refused 1 connection."},
+		{"commonest cause", func(r *Result) { r.Errors = Errors{CauseReset: 2, CauseStatus(503): 70} }, "", LimitServer, "70 requests with HTTP status 503"},
+		{"wrong path", func(r *Result) { r.Errors[CauseStatus(404)] = 1 }, "", LimitServer, "URL's path"},
+		{"wrong reply", func(r *Result) { r.Errors[CauseMismatch] = 1 }, "", LimitServer, "wrong or extra"},
+		{"unnamed error", func(r *Result) { r.Errors[CauseOther] = 1 }, "", LimitServer, "1 other"},
+		{"never answers", func(r *Result) { r.Errors[CauseNoReply], r.Received, r.Rate, r.Latency = r.Sent, 0, 0, Latency{} }, "", LimitServer, "got no reply"},
+		{"stops reading", func(r *Result) { r.Unsent = 9000 }, "", LimitServer, "9,000 messages stayed unsent"},
+		{"slow, with CPU to spare", func(r *Result) { r.Rate, r.Server = 3000, &Server{Cost{Cores: 0.1}} }, "", LimitServer, "what it waits on"},
+		{"stall", stall, "", LimitServer, "stalled"},
+		{"one stall in a long run", func(r *Result) { r.Latency.Max = 1000 }, "", LimitServer, "stalled"},
+		{"the client's own pause", func(r *Result) { r.Latency.Max, r.Client.Lag.Max = 1000, 990 }, "", LimitNone, "answered"},
+		{"missed", func(*Result) {}, "p99<1ms", LimitServer, "missed p99<1ms (2 ms)"},
+		{"closed", closed, "", LimitServer, "set the rate"},
+		{"closed, taking turns", func(r *Result) { closed(r); r.Connections, r.Settings.Connections, r.Client.Cores = 1, 1, 0.5 }, "", LimitNone, "round trip"},
+		{"closed, one slow peer", func(r *Result) { closed(r); r.Connections, r.Settings.Connections, r.Client.Cores = 1, 1, 0.01 }, "", LimitServer, "set the rate"},
+
+		{"search", search(Step{Asked: 9000, Limit: LimitClient}, Step{Asked: 6000, Limit: LimitServer}), "", LimitServer, "failed at 6,000/s"},
+		{"search outran the client", search(Step{Asked: 6000, Limit: LimitClient}), "", LimitClient, "taskset"},
+		{"search cut short", search(), "", LimitNone, "no higher rate"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			r := healthy()
+			c.change(r)
+			v := conclude(t, r, strings.Fields(c.require)...).Verdict
+			text := v.Reason + " " + v.Remedy
+			if v.Limit != c.limit || !strings.Contains(text, c.words) || v.Reason == "" || v.Remedy == "" || strings.Contains(text, "%!") {
+				t.Errorf("got %+v\nwant %s, with %q", v, c.limit, c.words)
+			}
+		})
+	}
+}
