@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -105,5 +106,27 @@ func TestTheAddressesOfANameAreTriedInTurn(t *testing.T) {
 		p.expect("early")
 		p.roundTrip("connected")
 		failing.awaitClose(unix.ECONNREFUSED)
+	})
+}
+
+// With a tiny window, the socket takes far longer than the stall timeout to
+// become writable again, although the peer never stops reading.
+func TestAReaderTooSlowToWakeTheLoopIsNotStalled(t *testing.T) {
+	contract(t, engine.Options{StallTimeout: steady}, func(r *rig) {
+		dialer := net.Dialer{Control: func(_, _ string, raw syscall.RawConn) error {
+			return raw.Control(func(fd uintptr) {
+				r.wantErr(unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_RCVBUF, 2<<10), nil)
+			})
+		}}
+		s := r.spy(hooks{})
+		p := r.peer(dialer.Dial("tcp", r.serve(s)))
+		s.await(engine.Opened)
+		rest := s.clog()
+		keepUp(func() {
+			p.expect(rest[:512])
+			rest = rest[512:]
+		})
+		s.wantOpen("the last read")
+		s.awaitClose(engine.ErrStalled)
 	})
 }
