@@ -102,11 +102,10 @@ func Examine(needs Needs) (Diagnosis, error) {
 	return exam{Needs: needs, proc: proc, root: "/", loops: runtime.GOMAXPROCS(0), ring: tryRing()}.run(), nil
 }
 
-// Warn logs each check that falls short, for a server that is starting. With no
-// number of connections it assumes DefaultConnections. Off Linux it is silent.
+// Warn logs each check that falls short, for a server that is starting. Needs
+// left at zero are DefaultConnections and Server. Off Linux it is silent.
 func Warn(log *slog.Logger, needs Needs) {
-	needs.Connections = cmp.Or(needs.Connections, DefaultConnections)
-	d, err := Examine(needs)
+	d, err := Examine(Needs{cmp.Or(needs.Connections, DefaultConnections), cmp.Or(needs.Role, Server)})
 	if err != nil {
 		log.Debug("the machine's limits were not checked", "cause", err)
 	}

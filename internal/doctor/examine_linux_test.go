@@ -198,10 +198,15 @@ func TestThisMachine(t *testing.T) {
 	if f := find(t, d, "descriptor limit"); !d.Ready || f.Have != count(int(limit.Cur)) {
 		t.Errorf("with a limit of %d:\n%s", limit.Cur, d.Text())
 	}
-	var log bytes.Buffer
-	Warn(slog.New(slog.NewTextHandler(&log, nil)), Needs{MaxConnections, Gateway})
-	if !strings.Contains(log.String(), "ip_local_port_range") {
-		t.Errorf("logged:\n%s", &log)
+}
+
+func TestWarnFillsInWhatIsNotGiven(t *testing.T) {
+	for _, needs := range []Needs{{}, {Role: Gateway}, {Connections: MaxConnections}} {
+		var log bytes.Buffer
+		Warn(slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug})), needs)
+		if got := log.String(); strings.Contains(got, "not checked") || needs.Connections > 0 && !strings.Contains(got, "level=WARN") {
+			t.Errorf("%+v logged:\n%s", needs, got)
+		}
 	}
 }
 
