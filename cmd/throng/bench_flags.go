@@ -1,0 +1,270 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"throng/internal/bench"
+	"throng/internal/bench/audio"
+	"throng/internal/bench/report"
+	"throng/internal/config"
+	"throng/internal/doctor"
+)
+
+// searchStep is the length of each step of --find-rate, unless --duration is given.
+const searchStep = 3 * time.Second
+
+// benchFlags turns bench's command line into a plan and its options.
+type benchFlags struct {
+	plan    bench.Plan
+	options bench.Options
+	stream  bench.Stream
+
+	connections, messageRate, rate amount
+	connectRate, size, message     string
+	messageFile, audioFile         string
+	byteRate                       uint32
+	sourceIPs, require             []string
+	json, html                     string
+	worker                         bool
+}
+
+// An amount is a positive number, which may end in k or M.
+type amount float64
+
+func (a *amount) String() string { return strconv.FormatFloat(float64(*a), 'f', -1, 64) }
+func (a *amount) Type() string   { return "N" }
+
+func (a *amount) Set(text string) error {
+	n, err := strconv.ParseFloat(strings.NewReplacer("k", "e3", "K", "e3", "M", "e6").Replace(text), 64)
+	if err != nil || !(n > 0) || math.IsInf(n, 0) {
+		return errors.New("write a number above 0, such as 500, 10k or 1M")
+	}
+	*a = amount(n)
+	return nil
+}
+
+func (f *benchFlags) declare(cmd *cobra.Command) {
+	set, plan := cmd.Flags(), &f.plan
+	set.SortFlags = false
+	f.connections = 10
+	set.VarP(&f.connections, "connections", "c", "connections to open")
+	set.DurationVarP(&plan.Duration, "duration", "d", 10*time.Second, "how long to send; with --find-rate, each step's length, by default 3s")
+	set.VarP(&f.messageRate, "message-rate", "r", "messages a second on each connection")
+	set.VarP(&f.rate, "rate", "R", "messages a second in total")
+	set.BoolVar(&plan.Idle, "idle", false, "hold the connections and send nothing")
+	set.StringVar(&f.connectRate, "connect-rate", "auto", "new connections a second: `N`, unlimited, or auto")
+	set.DurationVar(&plan.Timeout, "timeout", 5*time.Second, "the longest wait for a connection or a reply")
+	set.StringVar(&f.size, "size", "64", "send generated messages of `BYTES`, such as 512 or 16KiB")
+	set.StringVarP(&f.message, "message", "m", "", "send this `TEXT`")
+	set.StringVarP(&f.messageFile, "message-file", "f", "", "send the content of `FILE`")
+	set.BoolVar(&plan.Binary, "binary", false, "send binary WebSocket messages instead of text")
+	set.StringArrayVarP(&plan.Headers, "header", "H", nil, "add a `HEADER`, written 'Name: value'")
+	set.StringVarP(&plan.Method, "method", "X", "", "the HTTP `METHOD` (default GET, or POST with a message or --verify)")
+	set.BoolVar(&plan.Verify, "verify", false, "check that each reply equals its message")
+	set.StringArrayVar(&f.require, "require", nil, "exit with 1 unless `CONDITION` holds, such as 'p99<10ms' or 'rate>=5000'")
+	set.BoolVar(&f.options.FindRate, "find-rate", false, "search for the highest rate that meets --require")
+	set.IntSliceVar(&f.options.PIDs, "pid", nil, "report the CPU and memory of the server with this `PID`, and its children")
+	set.StringVar(&f.json, "json", "", "write the result to `FILE` (- for standard output)")
+	set.StringVar(&f.html, "html", "", "write a page with plots to `FILE`")
+	set.StringSliceVar(&f.sourceIPs, "source-ip", nil, "dial from these `ADDRESSES` in turn")
+	set.IntVar(&plan.Processes, "processes", 0, "use `N` processes (default as many as the descriptor limit calls for)")
+	set.StringVar(&f.audioFile, "stream", "", "play a WAV or raw audio `FILE` in real time on each connection")
+	set.StringVar(&f.stream.Open, "stream-open", "", "send `TEXT` before the audio")
+	set.StringVar(&f.stream.Close, "stream-close", "", "send `TEXT` after the audio")
+	set.StringVar(&f.stream.Until, "stream-until", "", "end a session at the reply that contains `TEXT`")
+	set.DurationVar(&f.stream.Quiet, "stream-quiet", time.Second, "without --stream-until, end a session after this much silence")
+	set.DurationVar(&f.stream.Chunk, "stream-chunk", 100*time.Millisecond, "audio in each message")
+	set.Uint32Var(&f.byteRate, "stream-byte-rate", 0, "`BYTES` a second of a raw file (default 32000: 16 kHz, 16-bit mono)")
+	set.BoolVar(&f.worker, "worker", false, "")
+	set.Lookup("worker").Hidden = true
+}
+
+// checkCombination refuses flags that contradict each other or would be ignored.
+func checkCombination(given func(string) bool) error {
+	exchange := []string{"rate", "message-rate", "size", "message", "message-file", "binary", "verify", "method", "find-rate"}
+	for _, rule := range []struct {
+		flag    string
+		against []string
+	}{
+		{"rate", []string{"message-rate"}},
+		{"size", []string{"message", "message-file"}},
+		{"message", []string{"message-file"}},
+		{"idle", append(exchange, "stream")},
+		{"stream", exchange},
+		{"stream-until", []string{"stream-quiet"}},
+	} {
+		if i := slices.IndexFunc(rule.against, given); i >= 0 && given(rule.flag) {
+			return fmt.Errorf("--%s and --%s cannot be used together", rule.flag, rule.against[i])
+		}
+	}
+	for _, flag := range []string{"stream-open", "stream-close", "stream-until", "stream-quiet", "stream-chunk", "stream-byte-rate"} {
+		if given(flag) && !given("stream") {
+			return fmt.Errorf("--%s needs --stream FILE", flag)
+		}
+	}
+	if given("find-rate") && !given("require") {
+		return errors.New("--find-rate needs something to meet, such as --require 'p99<10ms'")
+	}
+	return nil
+}
+
+// complete fills in the plan and the options, and checks all that it can before any load.
+func (f *benchFlags) complete(cmd *cobra.Command, url string) (err error) {
+	given, plan := cmd.Flags().Changed, &f.plan
+	if err := checkCombination(given); err != nil {
+		return err
+	}
+	plan.URL, plan.Connections = url, int(min(f.connections, bench.MaxConnections+1))
+	if math.Trunc(float64(f.connections)) != float64(f.connections) {
+		return errors.New("--connections must be a whole number")
+	}
+	plan.Rate = float64(f.rate + f.messageRate*f.connections)
+	if f.options.FindRate && !given("duration") {
+		plan.Duration = searchStep
+	}
+	if f.options.Requirements, err = report.ParseRequirements(f.require); err != nil {
+		return err
+	}
+	for _, step := range []func() error{
+		f.readConnectRate, f.readSources, f.readAudio, func() error { return f.readMessage(given) }, plan.Check, f.checkPIDs, f.checkOutputs,
+	} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *benchFlags) readConnectRate() error {
+	switch f.connectRate {
+	case "auto":
+		f.plan.ConnectRate = bench.ConnectAuto
+	case "unlimited":
+		f.plan.ConnectRate = bench.ConnectUnlimited
+	default:
+		if (*amount)(&f.plan.ConnectRate).Set(f.connectRate) != nil {
+			return fmt.Errorf("--connect-rate %q is not auto, unlimited or a number above 0", f.connectRate)
+		}
+	}
+	return nil
+}
+
+func (f *benchFlags) readSources() error {
+	for _, text := range f.sourceIPs {
+		ip, err := netip.ParseAddr(strings.TrimSpace(text))
+		if err != nil {
+			return fmt.Errorf("--source-ip %q is not an IP address", text)
+		} else if err := bench.CheckSource(ip); err != nil {
+			return fmt.Errorf("--source-ip %w", err)
+		}
+		f.plan.SourceIPs = append(f.plan.SourceIPs, ip.Unmap())
+	}
+	return nil
+}
+
+func (f *benchFlags) readAudio() error {
+	if f.audioFile == "" {
+		return nil
+	}
+	data, err := readBounded(f.audioFile)
+	if err != nil {
+		return fmt.Errorf("--stream: %w", err)
+	}
+	if f.stream.Clip, err = audio.Parse(f.audioFile, data, int(f.byteRate)); err != nil {
+		return fmt.Errorf("--stream %s: %w", f.audioFile, err)
+	}
+	f.plan.Stream = &f.stream
+	return nil
+}
+
+func (f *benchFlags) readMessage(given func(string) bool) (err error) {
+	plan, scheme := &f.plan, f.plan.Scheme()
+	switch {
+	case given("message"):
+		plan.Message = []byte(f.message)
+	case given("message-file"):
+		if plan.Message, err = readBounded(f.messageFile); err != nil {
+			return fmt.Errorf("--message-file: %w", err)
+		}
+		if scheme == "tcp" { // what an editor adds is no part of the line
+			plan.Message = bytes.TrimRight(bytes.TrimPrefix(plan.Message, []byte("\ufeff")), "\r\n")
+		}
+	case plan.Idle || plan.Stream != nil || scheme == "http" && !given("size") && !plan.Verify:
+		return nil
+	default:
+		var size config.Size
+		if err := size.UnmarshalText([]byte(f.size)); err != nil {
+			return fmt.Errorf("--size: %w", err)
+		} else if size > bench.MaxMessage {
+			return fmt.Errorf("--size is over the limit of %s", config.Size(bench.MaxMessage))
+		}
+		plan.Message, plan.Stamped = bench.Filler(int(size)), plan.Verify
+	}
+	if scheme == "http" && plan.Method == "" {
+		plan.Method = http.MethodPost
+	}
+	return nil
+}
+
+func readBounded(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, bench.MaxMessage+1))
+	if len(data) > bench.MaxMessage {
+		return nil, fmt.Errorf("%s is over the limit of %s", path, config.Size(bench.MaxMessage))
+	}
+	return data, err
+}
+
+func (f *benchFlags) checkPIDs() error {
+	if len(f.options.PIDs) == 0 {
+		return nil
+	}
+	if _, err := doctor.ReadUsage(f.options.PIDs...); err != nil {
+		return fmt.Errorf("--pid: %w", err)
+	}
+	return nil
+}
+
+// checkOutputs finds a path that cannot be written now, rather than after a long run.
+func (f *benchFlags) checkOutputs() error {
+	taken := []string{filepath.Clean(f.messageFile), filepath.Clean(f.audioFile)}
+	for _, path := range []string{f.json, f.html} {
+		if path == "" {
+			continue
+		} else if slices.Contains(taken, filepath.Clean(path)) {
+			return fmt.Errorf("%s is named twice: --json and --html each need a file of their own", path)
+		}
+		taken = append(taken, filepath.Clean(path))
+		info, missing := os.Stat(path)
+		if path == "-" || missing == nil && info.Mode()&os.ModeNamedPipe != 0 {
+			continue // opening a pipe would end its reader
+		}
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+		if err != nil {
+			return fmt.Errorf("cannot write the report: %w", err)
+		}
+		file.Close()
+		if missing != nil {
+			_ = os.Remove(path) // a run that fails to start should leave nothing
+		}
+	}
+	return nil
+}

@@ -1,0 +1,56 @@
+package bench
+
+import (
+	"errors"
+	"io"
+	"syscall"
+
+	"throng/engine"
+	"throng/internal/bench/report"
+	"throng/internal/bench/wire"
+	"throng/internal/ws"
+)
+
+var (
+	errConnectTimeout   = errors.New("no answer to the TCP connect within --timeout")
+	errHandshakeTimeout = errors.New("connected, but no answer to the handshake within --timeout")
+	errNoReply          = errors.New("no reply within --timeout")
+	errMismatch         = errors.New("a reply differs from its message")
+	errUnexpected       = errors.New("a reply came that no message was waiting for")
+)
+
+// causeOf names the error that ended a connection, in its handshake or after.
+func causeOf(err error, inHandshake bool) report.Cause {
+	if refused, ok := errors.AsType[*ws.RefusedError](err); ok {
+		return report.CauseStatus(refused.Status)
+	}
+	for _, known := range []struct {
+		cause report.Cause
+		errs  []error
+	}{
+		{report.CauseDescriptors, []error{syscall.EMFILE, syscall.ENFILE}},
+		{report.CausePorts, []error{syscall.EADDRNOTAVAIL, syscall.EADDRINUSE}},
+		{report.CauseMemory, []error{syscall.ENOBUFS, syscall.ENOMEM, syscall.ENOSPC}},
+		{report.CauseBuffers, []error{engine.ErrOverBudget}},
+		{report.CauseRefused, []error{syscall.ECONNREFUSED}},
+		{report.CauseUnreachable, []error{syscall.ENETUNREACH, syscall.EHOSTUNREACH}},
+		{report.CauseConnectTimeout, []error{errConnectTimeout}},
+		{report.CauseHandshakeTimeout, []error{errHandshakeTimeout}},
+		{report.CauseReset, []error{syscall.ECONNRESET, syscall.EPIPE}},
+		{report.CauseClosed, []error{io.EOF}},
+		{report.CauseProtocol, []error{wire.ErrProtocol}},
+		{report.CauseNoReply, []error{errNoReply, engine.ErrStalled, syscall.ETIMEDOUT}},
+		{report.CauseMismatch, []error{errMismatch}},
+		{report.CauseUnexpected, []error{errUnexpected}},
+	} {
+		for _, candidate := range known.errs {
+			if errors.Is(err, candidate) {
+				return known.cause
+			}
+		}
+	}
+	if inHandshake {
+		return report.CauseHandshake
+	}
+	return report.CauseOther
+}

@@ -1,0 +1,111 @@
+package bench
+
+import (
+	"net/netip"
+	"time"
+
+	"throng/engine"
+	"throng/internal/bench/pace"
+)
+
+// firstWindow is the handshakes that all shards together begin with. It fits
+// the smallest listen queues in common use.
+const firstWindow = 8
+
+// A dialer opens a shard's connections at the planned rate.
+type dialer struct {
+	shard   *shard
+	address string
+	alarm   *engine.Alarm
+	window  pace.Window
+
+	start, took  time.Duration
+	next         int // the first link not yet dialled
+	pending      int // first dials under way
+	failingSince time.Duration
+}
+
+func (d *dialer) init(s *shard) {
+	d.shard, d.address, d.failingSince = s, s.job.Address.String(), never
+	d.alarm = s.loop.NewAlarm(d.dialDue)
+	d.window = pace.NewWindow(firstWindow/s.stride, s.job.Plan.Timeout)
+}
+
+func (d *dialer) automatic() bool { return d.shard.job.Plan.ConnectRate == ConnectAuto }
+func (d *dialer) working() bool   { return d.pending > 0 || d.next < len(d.shard.links) }
+
+func (d *dialer) begin(at time.Duration) {
+	d.start = at
+	d.alarm.Set(at - d.shard.now())
+}
+
+// stop leaves the remaining links undialled.
+func (d *dialer) stop() { d.next = len(d.shard.links) }
+
+func (d *dialer) dialDue() {
+	s := d.shard
+	schedule := pace.Schedule{Rate: s.job.Plan.ConnectRate}
+	for n := 0; d.next < len(s.links); n++ {
+		l, now, due := &s.links[d.next], s.now(), d.start
+		if !d.automatic() {
+			due += schedule.Due(int64(l.id))
+		} else if d.pending >= d.window.Size() {
+			return
+		}
+		if due > now || n == burst {
+			d.alarm.Set(due - now)
+			return
+		}
+		d.next++
+		d.pending++
+		l.dial(now)
+	}
+}
+
+// attempt starts one TCP connect for l.
+func (d *dialer) attempt(l *link, now time.Duration) {
+	plan := &d.shard.job.Plan
+	var from netip.AddrPort
+	if n := len(plan.SourceIPs); n > 0 {
+		from = netip.AddrPortFrom(plan.SourceIPs[l.id%n], 0)
+	}
+	l.conn, l.heard = d.shard.loop.DialFrom(from, d.address, l), now
+	wait := l.dialled + plan.Timeout - now
+	if patience := d.window.Patience(int(l.retries)); patience > 0 && d.automatic() {
+		wait = min(wait, patience)
+	}
+	l.conn.SetDeadline(wait)
+}
+
+// overdue handles the deadline of a dial. The kernel would repeat a dropped SYN
+// only after a second, by when the listen queue has long been empty.
+func (d *dialer) overdue(l *link, now time.Duration) {
+	left := l.dialled + d.shard.job.Plan.Timeout - now
+	switch {
+	case left <= 0 && l.state == handshaking:
+		l.lost(errHandshakeTimeout)
+	case left <= 0:
+		l.lost(errConnectTimeout)
+	case l.state == handshaking || !d.automatic() || l.conn.RemoteAddr().IsValid():
+		l.conn.SetDeadline(left)
+	default:
+		d.window.Stalled(l.heard, now)
+		l.retries = min(l.retries+1, 100)
+		l.conn.Abort(nil)
+		d.attempt(l, now)
+	}
+}
+
+// settled ends a link's first dial. Once all have failed for as long as the
+// timeout, it gives up, or a target that hangs would cost that for each window.
+func (d *dialer) settled(l *link, ok bool, now time.Duration) {
+	d.pending--
+	d.took = now - d.start
+	if ok {
+		d.failingSince = never
+		d.window.Completed(now - l.heard)
+	} else if d.failingSince = min(d.failingSince, l.dialled); now-d.failingSince >= d.shard.job.Plan.Timeout {
+		d.stop()
+	}
+	d.alarm.Set(0)
+}

@@ -1,0 +1,99 @@
+package bench
+
+import (
+	"io"
+	"log/slog"
+	"net/netip"
+	"time"
+
+	"throng/engine"
+)
+
+// buffers is the engine's budget. Only output that the target refused is held.
+const buffers = 1 << 30
+
+// A job is one process's part of a plan: every Of-th connection from Part on.
+type job struct {
+	Plan     Plan
+	Address  netip.AddrPort
+	Part, Of int
+	Loops    int
+}
+
+// An order moves every shard on to the next phase, or only asks for its tally.
+type order struct {
+	Verb verb
+	// At is on the wall clock, the only one that processes share.
+	At time.Time
+}
+
+type verb int
+
+const (
+	verbReport  verb = iota
+	verbConnect      // start dialling at At
+	verbLoad         // start sending at At
+	verbStop         // end dialling or sending early, at At
+	verbGiveUp       // count what is still unanswered
+)
+
+// A member of the crew carries out orders.
+type member interface {
+	// obey adds all that happened since the last order to into.
+	obey(o order, into *tally) error
+	close()
+}
+
+// A generator is the member in this process.
+type generator struct {
+	engine *engine.Engine
+	shards []*shard
+	// spares take the place of the shards' tallies, which are merged off the loops.
+	spares []*tally
+}
+
+func newGenerator(j job, log io.Writer) (*generator, error) {
+	t, err := j.Plan.target()
+	if err != nil {
+		return nil, err
+	}
+	e, err := engine.New(engine.Options{
+		Loops:        j.Loops,
+		Gather:       engine.NoGather,
+		Buffers:      buffers,
+		StallTimeout: 2 * j.Plan.Timeout, // so that the links' own timeouts come first
+		Logger:       slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn})),
+	})
+	if err != nil {
+		return nil, err
+	}
+	g := &generator{engine: e}
+	for i, loop := range e.Loops() {
+		g.shards = append(g.shards, newShard(&j, t.protocol, loop, j.Part+i*j.Of))
+		g.spares = append(g.spares, new(tally))
+	}
+	return g, nil
+}
+
+func (g *generator) obey(o order, into *tally) error {
+	done := make(chan struct{}, len(g.shards))
+	for i, s := range g.shards {
+		if err := s.loop.Post(func() {
+			defer func() { done <- struct{}{} }()
+			s.obey(o)
+			s.tally, g.spares[i] = g.spares[i], s.tally
+		}); err != nil {
+			return err
+		}
+	}
+	for range g.shards {
+		<-done
+	}
+	for _, t := range g.spares {
+		into.add(t)
+		t.reset()
+	}
+	return nil
+}
+
+func (g *generator) close() { g.engine.Close() }

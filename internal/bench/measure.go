@@ -1,0 +1,174 @@
+package bench
+
+import (
+	"context"
+	"time"
+
+	"throng/internal/bench/report"
+	"throng/internal/doctor"
+)
+
+const (
+	// lead is the time for an order to reach one process before it takes effect.
+	lead = 2 * time.Millisecond
+	// settle is the wait for the last replies before the costs are read, which
+	// takes long enough to delay them.
+	settle = 100 * time.Millisecond
+	// linger is how long --verify listens for a repeat of the last reply.
+	linger = 50 * time.Millisecond
+	// briefDrain is the wait for replies after an interrupt.
+	briefDrain = time.Second
+)
+
+// A measurement is one run in progress: connect, load, drain.
+type measurement struct {
+	*runner
+	plan     Plan
+	crew     *crew
+	result   *report.Result
+	interval time.Duration // of the timeline
+
+	phase      Phase
+	phaseBegan time.Time
+	pointBegan time.Time
+	// latest is since the last order, point since the timeline's last point.
+	latest, point, total tally
+}
+
+func (r *runner) measure(ctx context.Context, plan Plan) (Outcome, error) {
+	if plan.Stream != nil { // so that the costs cover a whole session
+		plan.Duration = max(plan.Duration, time.Duration(plan.Stream.seconds()*float64(time.Second)), plan.Stream.Chunk)
+	}
+	crew, err := newCrew(plan, r.address, &r.Options)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if r.before == nil {
+		r.before = new(readUsage(r.PIDs))
+	}
+	counters, countersErr := doctor.ReadCounters()
+	m := &measurement{
+		runner: r, plan: plan, crew: crew,
+		result:   &report.Result{Started: time.Now(), Settings: r.settings(&plan)},
+		interval: min(max(plan.Duration/40, 100*time.Millisecond), time.Second),
+	}
+	m.pointBegan = m.result.Started
+	m.connect(ctx)
+	if m.total.Connections > 0 && ctx.Err() == nil {
+		m.load(ctx)
+	}
+	m.endPoint()
+	m.result.Interrupted = ctx.Err() != nil
+	if after, err := doctor.ReadCounters(); err == nil && countersErr == nil {
+		m.result.Kernel = new(after.Since(counters))
+	}
+	crew.close()
+	m.sumUp()
+	m.result.Conclude(r.Requirements)
+	return Outcome{m.result, m.total.FirstError}, nil
+}
+
+// begin starts a phase in every process at the same moment.
+func (m *measurement) begin(phase Phase, v verb) {
+	m.phase, m.phaseBegan = phase, time.Now().Add(lead*time.Duration(len(m.crew.members)))
+	m.give(order{v, m.phaseBegan})
+}
+
+func (m *measurement) connect(ctx context.Context) {
+	m.begin(Connecting, verbConnect)
+	m.watch(ctx, maxDuration, true, func(l levels) bool { return l.Connecting == 0 })
+	if ctx.Err() != nil {
+		m.give(order{verbStop, time.Now()})
+	}
+}
+
+func (m *measurement) load(ctx context.Context) {
+	m.endPoint()
+	atStart := readUsage(m.PIDs)
+	m.begin(Loading, verbLoad)
+	start := m.phaseBegan
+	m.watch(ctx, time.Until(start)+m.plan.Duration, false, func(l levels) bool { return l.Alive == 0 })
+	length := min(max(time.Since(start), 0), m.plan.Duration)
+	if length < m.plan.Duration {
+		m.give(order{verbStop, start.Add(length)})
+	}
+
+	m.phase = Draining
+	drained := func(l levels) bool { return l.Busy == 0 || l.Alive == 0 }
+	anyway := context.WithoutCancel(ctx)
+	m.watch(anyway, settle, true, drained)
+	m.costs(atStart, readUsage(m.PIDs))
+	m.watch(ctx, m.drainLimit(), true, drained)
+	if ctx.Err() != nil {
+		m.watch(anyway, briefDrain, true, drained)
+	}
+	if m.plan.Verify {
+		time.Sleep(linger)
+	}
+	m.give(order{Verb: verbGiveUp})
+	if m.plan.Stream != nil {
+		length = time.Since(start) // sessions under way were played to their end
+	}
+	m.result.Seconds = length.Seconds()
+}
+
+func (m *measurement) drainLimit() time.Duration {
+	if s := m.plan.Stream; s != nil {
+		return time.Duration(s.seconds()*float64(time.Second)) + m.plan.Timeout + s.Quiet
+	}
+	return grace + m.plan.Timeout
+}
+
+// watch collects tallies until done holds, limit has passed or ctx ends. An
+// eager watch looks often at first, so as not to prolong a short phase.
+func (m *measurement) watch(ctx context.Context, limit time.Duration, eager bool, done func(levels) bool) {
+	began := time.Now()
+	for !done(m.latest.Levels) && ctx.Err() == nil && time.Since(began) < limit {
+		wait := min(m.interval-time.Since(m.pointBegan), limit-time.Since(began))
+		if eager {
+			wait = min(wait, 5*time.Millisecond+time.Since(began)/8)
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+		m.give(order{Verb: verbReport})
+		if time.Since(m.pointBegan) >= m.interval {
+			m.endPoint()
+		}
+	}
+}
+
+func (m *measurement) give(o order) {
+	m.latest.reset()
+	m.crew.obey(o, &m.latest)
+	m.point.add(&m.latest)
+}
+
+// endPoint closes an interval of the timeline.
+func (m *measurement) endPoint() {
+	now, latency := time.Now(), m.point.Latency.brief()
+	point := report.Point{
+		At: now.Sub(m.result.Started).Seconds(), Seconds: now.Sub(m.pointBegan).Seconds(),
+		Connections: m.latest.Levels.Open,
+		Sent:        m.point.Sent, Received: m.point.Received, Errors: m.point.Errors.Total(),
+		P50: latency.P50, P99: latency.P99, Max: latency.Max,
+	}
+	m.total.add(&m.point)
+	m.point.reset()
+	m.pointBegan = now
+	// The stub of an interval at the end would be plotted as a sudden change of rate.
+	if line := m.result.Timeline; m.phase == Draining && point.Seconds < m.interval.Seconds() && len(line) > 0 {
+		last := &line[len(line)-1]
+		last.Sent, last.Received, last.Errors = last.Sent+point.Sent, last.Received+point.Received, last.Errors+point.Errors
+		last.P99, last.Max = max(last.P99, point.P99), max(last.Max, point.Max)
+		return
+	}
+	m.result.Timeline.Add(point)
+	if m.Progress != nil {
+		m.Progress(Progress{
+			Phase: m.phase, Elapsed: now.Sub(m.phaseBegan), Duration: m.plan.Duration, Point: point,
+			Settings: m.result.Settings, Received: m.total.Received, Errors: m.total.Errors.Total(),
+		})
+	}
+}

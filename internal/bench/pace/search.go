@@ -1,0 +1,32 @@
+package pace
+
+// Bounds of a rate, in messages a second.
+const (
+	MinRate = 0.001
+	MaxRate = 1e9
+)
+
+// precision is how close a search brings a rate that passed and one that failed.
+const precision = 0.05
+
+// A Search brackets the highest rate that passes. The zero value is ready.
+type Search struct{ passed, failed float64 }
+
+// Next takes the outcome at one rate, and returns the next to try, or 0 at the
+// end. It doubles until a rate fails, and then halves the gap.
+func (s *Search) Next(rate float64, passed bool) float64 {
+	if passed {
+		s.passed = rate
+	} else {
+		s.failed = rate
+	}
+	switch {
+	case s.failed == 0 && 2*rate <= MaxRate:
+		return 2 * rate
+	case s.passed == 0 && rate > 1:
+		return max(rate/4, 1)
+	case s.passed == 0 || s.failed <= s.passed*(1+precision):
+		return 0
+	}
+	return (s.passed + s.failed) / 2
+}

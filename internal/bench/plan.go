@@ -1,0 +1,171 @@
+// Package bench is the load generator.
+//
+// Run leads a crew of generators: one in this process or, past its descriptor
+// limit, one in each worker process. A generator has a shard on each of its
+// engine's loops, a shard has a link for each of its connections, and a scenario
+// says what the links send and what their replies mean.
+package bench
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"throng/internal/bench/audio"
+	"throng/internal/bench/pace"
+	"throng/internal/bench/wire"
+)
+
+// Limits of a plan.
+const (
+	MaxConnections = 10_000_000
+	MaxMessage     = 64 << 20
+	maxProcesses   = 1024
+	maxDuration    = 30 * 24 * time.Hour
+	// maxWait is the longest time that a histogram tells apart.
+	maxWait = time.Hour
+)
+
+// Values of Plan.ConnectRate that are not rates.
+const (
+	ConnectAuto      = 0
+	ConnectUnlimited = math.MaxFloat64
+)
+
+// A Plan is the load to apply. Its messages name the flags of `throng bench`.
+type Plan struct {
+	URL string
+	wire.Options
+	Connections int
+	ConnectRate float64
+	SourceIPs   []netip.Addr
+	// Processes is 0 for as many as the descriptor limit calls for.
+	Processes int
+	Duration  time.Duration
+	// Timeout bounds connecting, and each wait for a reply.
+	Timeout time.Duration
+
+	// Rate is messages a second in total, or 0 for a closed loop.
+	Rate    float64
+	Message []byte
+	// Stamped lets the start of Message be replaced by a mark unique to each one.
+	Stamped bool
+	Binary  bool
+	Verify  bool
+
+	// Either of these replaces the exchange of messages.
+	Idle   bool
+	Stream *Stream
+}
+
+// A Stream is one speaker's session, which each connection plays repeatedly.
+type Stream struct {
+	Clip        audio.Clip
+	Chunk       time.Duration
+	Open, Close string
+	// Until is text that marks the last reply. Without it, Quiet does.
+	Until string
+	Quiet time.Duration
+}
+
+func (s *Stream) seconds() float64 { return s.Clip.Seconds(len(s.Clip.Samples)) }
+
+// Filler returns a message of letters in no pattern, so that a shift shows.
+func Filler(size int) []byte {
+	random, message := rand.New(rand.NewPCG(1, 1)), make([]byte, size)
+	for i := range message {
+		message[i] = 'a' + byte(random.IntN(26))
+	}
+	return message
+}
+
+// A target is a plan's URL, understood.
+type target struct {
+	url      *url.URL
+	port     uint16
+	protocol wire.Protocol
+}
+
+func (p *Plan) target() (target, error) {
+	text := strings.TrimSpace(p.URL)
+	if !strings.Contains(text, "://") {
+		return target{}, errors.New("the URL needs a scheme: ws://HOST:PORT/PATH, http://HOST:PORT/PATH or tcp://HOST:PORT")
+	}
+	u, err := url.Parse(text)
+	switch {
+	case err != nil:
+		return target{}, fmt.Errorf("the URL is malformed: %w", errors.Unwrap(err)) // the wrapper would repeat a token
+	case u.User != nil:
+		return target{}, errors.New("the URL cannot hold a user or password: send them with --header 'Authorization: ...'")
+	case u.Hostname() == "":
+		return target{}, errors.New("the URL has no host")
+	}
+	u.Fragment, u.RawFragment = "", ""
+	protocol, defaultPort, err := wire.New(u, p.Options)
+	if err != nil {
+		return target{}, err
+	}
+	port, err := strconv.ParseUint(cmp.Or(u.Port(), defaultPort), 10, 16)
+	if err != nil || port == 0 {
+		return target{}, errors.New("the URL needs a port from 1 to 65535")
+	}
+	return target{u, uint16(port), protocol}, nil
+}
+
+// Scheme returns the URL's scheme in lower case, whether or not it is valid.
+func (p *Plan) Scheme() string {
+	scheme, _, _ := strings.Cut(strings.TrimSpace(p.URL), "://")
+	return strings.ToLower(scheme)
+}
+
+// Check refuses a plan that makes no sense, without touching the network.
+func (p *Plan) Check() error {
+	if _, err := p.target(); err != nil {
+		return err
+	}
+	isRate := func(r float64) bool { return r >= pace.MinRate && r <= pace.MaxRate }
+	switch scheme := p.Scheme(); {
+	case p.Connections < 1 || p.Connections > MaxConnections:
+		return errors.New("--connections must be from 1 to 10,000,000")
+	case p.Processes < 0 || p.Processes > min(p.Connections, maxProcesses):
+		return errors.New("--processes must be from 1 to 1,024, and no more than --connections")
+	case p.Duration < time.Millisecond || p.Duration > maxDuration:
+		return errors.New("--duration must be from 1ms to 720h")
+	case p.Timeout < 10*time.Millisecond || p.Timeout > maxWait:
+		return errors.New("--timeout must be from 10ms to 1h")
+	case p.Rate != 0 && !isRate(p.Rate):
+		return errors.New("the total rate must be from 0.001 to 1,000,000,000 messages a second")
+	case p.ConnectRate != ConnectAuto && p.ConnectRate != ConnectUnlimited && !isRate(p.ConnectRate):
+		return errors.New("--connect-rate must be auto, unlimited, or from 0.001 to 1,000,000,000 a second")
+	case scheme == "tcp" && bytes.IndexByte(p.Message, '\n') >= 0:
+		return errors.New("the message has several lines, and over tcp:// each message is one")
+	case scheme == "ws" && !p.Binary && !utf8.Valid(p.Message):
+		return errors.New("the message is not UTF-8, which a WebSocket's text must be: add --binary")
+	case scheme != "ws" && (p.Binary || p.Stream != nil):
+		return errors.New("--binary and --stream are only for ws://")
+	case p.Stream != nil:
+		return p.Stream.check()
+	}
+	return nil
+}
+
+func (s *Stream) check() error {
+	switch {
+	case s.Chunk < time.Millisecond || s.Chunk > time.Minute:
+		return errors.New("--stream-chunk must be from 1ms to 1m")
+	case s.Quiet < 10*time.Millisecond || s.Quiet > maxWait:
+		return errors.New("--stream-quiet must be from 10ms to 1h")
+	case !utf8.ValidString(s.Open) || !utf8.ValidString(s.Close):
+		return errors.New("--stream-open and --stream-close must be UTF-8 text")
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package bench
+
+import (
+	"context"
+	"io"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"throng/internal/bench/pace"
+	"throng/internal/bench/report"
+	"throng/internal/doctor"
+)
+
+const (
+	firstSearchRate = 1000
+	// keptUp is the share of the rate that a step of a search must have answered.
+	keptUp = 0.98
+)
+
+// Options say how a plan is run and judged.
+type Options struct {
+	Requirements []report.Requirement
+	// FindRate searches upwards from the plan's rate, with a run for each step.
+	FindRate bool
+	// PIDs are the server's processes.
+	PIDs []int
+	// Worker is the command of a process that calls Work.
+	Worker []string
+	// Progress, if set, is called at each interval of the timeline.
+	Progress func(Progress)
+	Log      io.Writer
+}
+
+// An Outcome is a concluded run.
+type Outcome struct {
+	*report.Result
+	// FirstError is the text of one of its errors.
+	FirstError string
+}
+
+// A runner holds what the steps of a search share.
+type runner struct {
+	Options
+	target  target
+	address netip.AddrPort
+	// before is from ahead of the first step, as processes keep the memory of earlier ones.
+	before *usage
+}
+
+// Run applies a plan that has passed Check. When ctx ends, it stops early and
+// still reports. Failures of the target are in the outcome, not the error.
+func Run(ctx context.Context, plan Plan, options Options) (Outcome, error) {
+	t, err := plan.target()
+	if err != nil {
+		return Outcome{}, err
+	}
+	r := &runner{Options: options, target: t}
+	if r.address, err = t.resolve(ctx, plan.Timeout, plan.SourceIPs); err != nil {
+		return Outcome{}, err
+	}
+	if len(plan.SourceIPs) == 0 {
+		counters, _ := doctor.ReadCounters()
+		plan.SourceIPs = loopbackSources(r.address.Addr(), plan.Connections, int(counters.Ports))
+	}
+	if options.FindRate {
+		return r.search(ctx, plan)
+	}
+	return r.measure(ctx, plan)
+}
+
+// search gives each step new connections, so that none inherits a backlog.
+func (r *runner) search(ctx context.Context, plan Plan) (Outcome, error) {
+	var (
+		bracket pace.Search
+		course  report.Search
+		shown   Outcome
+	)
+	if plan.Rate == 0 {
+		plan.Rate = firstSearchRate
+	}
+	for plan.Rate > 0 {
+		step, err := r.measure(ctx, plan)
+		if err != nil {
+			return step, err
+		}
+		if course.Rate == 0 {
+			shown = step
+		}
+		if step.Interrupted || step.Connections == 0 {
+			shown.Interrupted = step.Interrupted
+			break
+		}
+		met := passes(step.Result)
+		course.Steps = append(course.Steps, report.Step{
+			Asked: plan.Rate, Rate: step.Rate, Latency: step.Latency, Errors: step.Errors.Total(), Met: met, Limit: step.Verdict.Limit,
+		})
+		if met {
+			shown, course.Rate = step, plan.Rate
+		}
+		plan.Rate = bracket.Next(plan.Rate, met)
+	}
+	shown.Search = &course
+	shown.Conclude(r.Requirements)
+	return shown, nil
+}
+
+// passes judges one step. A requirement on the rate is for the search's result:
+// every step below it would fail.
+func passes(r *report.Result) bool {
+	about := func(figure string) func(report.Outcome) bool {
+		return func(o report.Outcome) bool { return strings.HasPrefix(o.Requirement, figure) }
+	}
+	errors := r.Errors.Total()
+	due := float64(r.Sent + r.Unsent - errors)
+	return len(slices.DeleteFunc(r.Missed(), about("rate"))) == 0 &&
+		(errors == 0 || slices.ContainsFunc(r.Requirements, about("errors"))) &&
+		r.Rate*r.Seconds >= keptUp*due-1
+}

@@ -1,0 +1,180 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"throng/engine"
+	"throng/internal/httphead"
+)
+
+// maxHead bounds a response's head, and each line of a chunked body's framing.
+const maxHead = 32 << 10
+
+var (
+	errNotHTTP = fmt.Errorf("%w: its answer is not a well-formed HTTP/1.1 head of at most 32 KiB", ErrProtocol)
+	errLength  = fmt.Errorf("%w: its Content-Length is not one number", ErrProtocol)
+	errChunk   = fmt.Errorf("%w: its chunked body is malformed", ErrProtocol)
+)
+
+// keepAlive is HTTP/1.1 without pipelining, which few real clients use.
+type keepAlive struct {
+	head   []byte // of a request, up to its Content-Length
+	method string
+}
+
+func newHTTP(u *url.URL, options Options) (*keepAlive, error) {
+	method := strings.ToUpper(cmp.Or(options.Method, http.MethodGet))
+	if !httphead.IsToken(method) || method == http.MethodConnect {
+		return nil, fmt.Errorf("--method %q is not a method that can be sent", options.Method)
+	}
+	host, fields, err := parseHeaders(u, options.Headers, "Content-Length", "Transfer-Encoding", "Upgrade")
+	target := strings.ReplaceAll(u.RequestURI(), " ", "%20")
+	return &keepAlive{fmt.Appendf(nil, "%s %s HTTP/1.1\r\nHost: %s\r\n%s", method, target, host, fields), method}, err
+}
+
+func (p *keepAlive) NewSession() Session { return &httpSession{protocol: p} }
+func (p *keepAlive) Serial() bool        { return true }
+
+// stage is where in a response the next byte belongs.
+type stage uint8
+
+const (
+	inHead stage = iota
+	inBody
+	inBodyUntilClose
+	inChunkSize
+	inChunk
+	inChunkEnd
+	inTrailer
+)
+
+type httpSession struct {
+	protocol  *keepAlive
+	remaining uint64 // of the body or chunk
+	refusal   int
+	stage     stage
+	final     bool
+}
+
+func (s *httpSession) Open(*engine.Conn) bool { return true }
+func (s *httpSession) Leave()                 {}
+
+func (s *httpSession) Send(c *engine.Conn, body []byte, _ bool) {
+	c.Write(s.protocol.head)
+	end := make([]byte, 0, 48)
+	if method := s.protocol.method; len(body) > 0 || method != http.MethodGet && method != http.MethodHead {
+		end = append(strconv.AppendInt(append(end, "Content-Length: "...), int64(len(body)), 10), "\r\n"...)
+	}
+	c.Write(append(end, "\r\n"...))
+	c.Write(body)
+}
+
+func (s *httpSession) OnEvent(event engine.Event) Part {
+	if event == engine.EOF && s.stage == inBodyUntilClose {
+		return s.part(nil, true)
+	}
+	return Part{}
+}
+
+func (s *httpSession) Read(c *engine.Conn, data []byte) (int, Part, error) {
+	return s.read(data, c.Seen())
+}
+
+func (s *httpSession) read(data []byte, seen int) (int, Part, error) {
+	switch s.stage {
+	case inHead:
+		return s.readHead(data, seen)
+	case inBodyUntilClose:
+		return len(data), s.part(data, false), nil
+	case inBody, inChunk:
+		n := int(min(s.remaining, uint64(len(data))))
+		if s.remaining -= uint64(n); s.remaining == 0 && s.stage == inChunk {
+			s.stage = inChunkEnd
+		}
+		return n, s.part(data[:n], s.remaining == 0 && s.stage == inBody), nil
+	}
+	return s.readFraming(data, seen)
+}
+
+func (s *httpSession) part(data []byte, last bool) Part {
+	if last {
+		s.stage = inHead
+	}
+	return Part{Data: data, Last: last, Final: last && s.final, Refusal: s.refusal}
+}
+
+// readHead finds the body's length by the rules of RFC 9112, section 6.3.
+func (s *httpSession) readHead(data []byte, seen int) (int, Part, error) {
+	n := httphead.End(data, seen)
+	if n == 0 && len(data) < maxHead && bytes.HasPrefix([]byte("HTTP/"), data[:min(len(data), 5)]) {
+		return 0, Part{}, nil
+	}
+	r, ok := httphead.ParseResponse(data[:n])
+	if !ok || n > maxHead || r.Status == http.StatusSwitchingProtocols {
+		return 0, Part{}, errNotHTTP
+	} else if r.Status < http.StatusOK {
+		return n, Part{}, nil
+	}
+	s.stage, s.refusal, s.final = inBodyUntilClose, 0, bytes.HasPrefix(data, []byte("HTTP/1.0"))
+	if r.Status >= http.StatusBadRequest {
+		s.refusal = r.Status
+	}
+	if err := s.readFields(r.Fields); err != nil {
+		return 0, Part{}, err
+	}
+	bodiless := s.protocol.method == http.MethodHead || r.Status == http.StatusNoContent || r.Status == http.StatusNotModified
+	s.final = s.final || s.stage == inBodyUntilClose && !bodiless
+	return n, s.part(nil, bodiless || s.stage == inBody && s.remaining == 0), nil
+}
+
+func (s *httpSession) readFields(fields httphead.Fields) error {
+	for name, value := range fields.All() {
+		switch {
+		case httphead.EqualFold(name, "Content-Length") && s.stage != inChunkSize:
+			length, err := strconv.ParseUint(string(value), 10, 63)
+			if err != nil || s.stage == inBody && length != s.remaining {
+				return errLength
+			}
+			s.stage, s.remaining = inBody, length
+		case httphead.EqualFold(name, "Transfer-Encoding") && fields.HasToken("Transfer-Encoding", "chunked"):
+			s.stage = inChunkSize
+		case httphead.EqualFold(name, "Connection"):
+			s.final = !httphead.EqualFold(value, "keep-alive") && (s.final || fields.HasToken("Connection", "close"))
+		}
+	}
+	return nil
+}
+
+// readFraming reads one of the lines around a chunked body's data.
+func (s *httpSession) readFraming(data []byte, seen int) (int, Part, error) {
+	end := bytes.IndexByte(data[seen:], '\n')
+	if end < 0 && len(data) < maxHead {
+		return 0, Part{}, nil
+	} else if end < 0 {
+		return 0, Part{}, errChunk
+	}
+	n := seen + end + 1
+	line := bytes.TrimRight(data[:n], "\r\n")
+	switch {
+	case s.stage == inTrailer:
+		return n, s.part(nil, len(line) == 0), nil
+	case s.stage == inChunkEnd && len(line) == 0:
+		s.stage = inChunkSize
+		return n, Part{}, nil
+	}
+	digits, _, _ := bytes.Cut(line, []byte(";"))
+	size, err := strconv.ParseUint(string(bytes.TrimSpace(digits)), 16, 63)
+	if err != nil || s.stage == inChunkEnd {
+		return 0, Part{}, errChunk
+	}
+	if s.stage, s.remaining = inChunk, size; size == 0 {
+		s.stage = inTrailer
+	}
+	return n, Part{}, nil
+}
