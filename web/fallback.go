@@ -37,6 +37,7 @@ func startFallback(s *Server) *fallback {
 		Handler:           f,
 		MaxHeaderBytes:    s.options.HeadSize,
 		ReadHeaderTimeout: s.options.HeadTimeout,
+		ReadTimeout:       s.options.HeadTimeout + s.options.StallTimeout, // for bodies that net/http reads without us
 		IdleTimeout:       s.options.IdleTimeout,
 		ErrorLog:          slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn),
 		ConnContext: func(ctx context.Context, c net.Conn) context.Context {

@@ -271,3 +271,23 @@ func TestAClosedServerLeavesNobodyWaiting(t *testing.T) {
 	after.Write(post("b"))
 	after.ExpectStatus(http.StatusServiceUnavailable)
 }
+
+func TestABodyIsTimedEvenIfNoRouteSeesIt(t *testing.T) {
+	_, address := serve(t, web.Options{HeadTimeout: 500 * time.Millisecond, StallTimeout: 50 * time.Millisecond},
+		func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			select {
+			case <-r.Context().Done():
+			case <-time.After(700 * time.Millisecond):
+				fmt.Fprint(w, "in its own time")
+			}
+		})
+	options, expect, slow := wstest.Dial(t, address), wstest.Dial(t, address), wstest.Dial(t, address)
+	options.Write("OPTIONS * HTTP/1.1\r\nHost: a\r\nContent-Length: 5\r\n\r\n")
+	expect.Write("POST / HTTP/1.1\r\nHost: a\r\nExpect: more\r\nContent-Length: 5\r\n\r\n")
+	slow.Write(post(""))
+	expect.ExpectStatus(http.StatusExpectationFailed)
+	expect.ExpectEnd()
+	options.ReadToEnd()
+	expectBody(t, slow, "in its own time")
+}
