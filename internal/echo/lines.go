@@ -84,7 +84,7 @@ func (s *lines) OnEvent(c *engine.Conn, event engine.Event) {
 	case engine.Drained, engine.Deadline:
 		c.Resume()
 	case engine.EOF:
-		if last := c.Unread(); len(last) > 0 && s.offer(c, last) {
+		if last := c.Unread(); len(last) > 0 && s.fits(c, last) && s.offer(c, last) {
 			c.SetHandler(answered{})
 		}
 	case engine.Silent:
