@@ -79,6 +79,17 @@ func Open(t testing.TB, address, target string, fields ...string) *Conn {
 // caller answers, as with Write(Switching(r)). Frames then go out unmasked.
 func Accept(t testing.TB, l net.Listener) (*Conn, *http.Request) {
 	t.Helper()
+	c := AcceptBare(t, l)
+	r, err := http.ReadRequest(c.Reader())
+	if err != nil {
+		t.Fatalf("read a request: %v", err)
+	}
+	return c, r
+}
+
+// AcceptBare is Accept that reads nothing.
+func AcceptBare(t testing.TB, l net.Listener) *Conn {
+	t.Helper()
 	_ = l.(*net.TCPListener).SetDeadline(time.Now().Add(patience))
 	tcp, err := l.Accept()
 	if err != nil {
@@ -86,11 +97,7 @@ func Accept(t testing.TB, l net.Listener) (*Conn, *http.Request) {
 	}
 	c := wrap(t, tcp)
 	c.server = true
-	r, err := http.ReadRequest(c.Reader())
-	if err != nil {
-		t.Fatalf("read a request: %v", err)
-	}
-	return c, r
+	return c
 }
 
 // Switching returns the 101 for r, with further header lines.
