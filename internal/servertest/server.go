@@ -1,0 +1,109 @@
+// Package servertest starts whole servers, and backends to put behind them, on
+// loopback. All of them stop when their test ends.
+package servertest
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"throng/internal/config"
+	"throng/internal/gateway/pool"
+	"throng/internal/server"
+	"throng/internal/testenv"
+)
+
+// A Server is a running configuration.
+type Server struct {
+	*server.Server
+	// Address is the host and port of its first listener.
+	Address string
+
+	t testing.TB
+}
+
+// Start serves the text of a configuration file, with no admin port, and with
+// its first listener on a free port.
+func Start(t testing.TB, text string) *Server {
+	t.Helper()
+	c, err := config.Parse("test.toml", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.Admin.Listen, c.Listeners[0].Address = config.Off, "127.0.0.1:0"
+	running, err := server.Start(c, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &Server{Server: running, Address: running.Addrs()[0].String(), t: t}
+	t.Cleanup(s.Stop)
+	return s
+}
+
+// Gateway serves one pool at /stt. Each of lines is a key of that pool, or of
+// the file if it starts with "limits.", or of the route if it is "refusal".
+func Gateway(t testing.TB, lines ...string) *Server {
+	t.Helper()
+	top, route, keys := "", "[[route]]\npath = '/stt'\nservice = 'gateway'\npool = 'stt'\n", "[[pool]]\nname = 'stt'\n"
+	for _, line := range lines {
+		switch {
+		case strings.HasPrefix(line, "limits."):
+			top += line + "\n"
+		case strings.HasPrefix(line, "refusal"):
+			route += line + "\n"
+		default:
+			keys += line + "\n"
+		}
+	}
+	return Start(t, top+route+keys)
+}
+
+// Backends returns the key that lists URLs of one capacity; zero is no limit.
+func Backends(capacity int, urls ...string) string {
+	key := "backends = ["
+	for _, url := range urls {
+		if key += fmt.Sprintf("{url = %q", url); capacity > 0 {
+			key += fmt.Sprintf(", capacity = %d", capacity)
+		}
+		key += "},"
+	}
+	return key + "]"
+}
+
+// Stop closes every connection, without a drain.
+func (s *Server) Stop() {
+	now, cancel := context.WithCancel(context.Background())
+	cancel()
+	s.Shutdown(now)
+}
+
+// Pool returns the state of the pool that Gateway made.
+func (s *Server) Pool() pool.Status { return s.Gateway("stt").Status() }
+
+// Seats counts that pool's seats in a state, over all backends.
+func (s *Server) Seats(state pool.State) (n int) {
+	for _, b := range s.Pool().Backends {
+		n += b.Seats[state]
+	}
+	return n
+}
+
+// AwaitSeats waits until Seats is n.
+func (s *Server) AwaitSeats(state pool.State, n int) {
+	s.t.Helper()
+	testenv.Eventually(s.t, fmt.Sprintf("%d seats in state %d", n, state), func() bool { return s.Seats(state) == n })
+}
+
+// AwaitWaiting waits until n clients are in the queue.
+func (s *Server) AwaitWaiting(n int) {
+	s.t.Helper()
+	testenv.Eventually(s.t, fmt.Sprintf("%d clients to wait", n), func() bool { return s.Pool().Waiting == n })
+}
+
+// AwaitHealth waits until the first backend is healthy, or is not.
+func (s *Server) AwaitHealth(healthy bool) {
+	s.t.Helper()
+	testenv.Eventually(s.t, fmt.Sprintf("healthy to be %t", healthy), func() bool { return s.Pool().Backends[0].Healthy == healthy })
+}
