@@ -93,7 +93,11 @@ func (k *link) open(answer ws.Answer) {
 // there is of it if no more will come.
 func (h *handshake) passRefusal(data []byte, final bool) {
 	answer, _ := ws.ReadAnswer(data, 0, h.proof, nil)
-	response, err := http.ReadResponse(bufio.NewReader(bytes.NewReader(data)), nil)
+	in := bufio.NewReader(bytes.NewReader(data))
+	response, err := http.ReadResponse(in, nil)
+	for err == nil && response.StatusCode < http.StatusOK { // interim answers
+		response, err = http.ReadResponse(in, nil)
+	}
 	if err != nil {
 		h.refused = nil
 		h.fail(err, nil)
@@ -119,9 +123,7 @@ func (h *handshake) fail(cause error, refusal []byte) {
 		backend.Report(pool.Declined, cause)
 	case h.refused != nil && a != nil:
 	case h.refused != nil && h.refused.Status != http.StatusTooManyRequests:
-		// It is alive, and wants something that only a client's request has.
-		backend.Report(pool.Healthy, nil)
-		backend.Report(pool.Declined, cause)
+		k.reportTurnedAway(cause)
 	case h.connected && a != nil && !a.ticket.Plain:
 		backend.Report(pool.Suspect, cause)
 	default:

@@ -13,9 +13,13 @@ import (
 	"throng/internal/ws/frame"
 )
 
-// violationGrace is how long a client that broke the protocol waits for the
-// replies to its earlier messages.
-const violationGrace = time.Second
+const (
+	// violationGrace is how long a client that broke the protocol waits for the
+	// replies to its earlier messages.
+	violationGrace = time.Second
+	// firstPrivateCode begins the close codes that applications define.
+	firstPrivateCode = 3000
+)
 
 // A link is one connection to a backend, from its dial until its socket has
 // closed. It never leaves its loop.
@@ -125,11 +129,21 @@ func (k *link) onMessage(op frame.Opcode, message []byte) {
 }
 
 func (k *link) onBackendClose(code int, reason string) {
-	if k.session == nil || code == frame.TryAgainLater {
-		k.report(fmt.Errorf("the backend closed with %d %q", code, reason))
+	s := k.session
+	if s == nil || code == frame.TryAgainLater {
+		cause := fmt.Errorf("the backend closed with %d %q", code, reason)
+		if k.phase == checking && k.standby.unproven && (code == frame.Policy || code >= firstPrivateCode) {
+			k.reportTurnedAway(cause)
+		} else {
+			k.report(cause)
+		}
 	}
-	if k.session != nil {
-		k.session.finish(code, reason)
+	switch {
+	case s == nil:
+	case k.reuse != nil && k.reuse.hasNonce([]byte(reason)): // a complaint about our reset
+		s.finish(s.farewell.code, s.farewell.reason)
+	default:
+		s.finish(code, reason)
 	}
 	k.close(code, reason)
 }
@@ -223,6 +237,13 @@ func (k *link) report(cause error) {
 	}
 }
 
+// reportTurnedAway is for a backend that is alive, and wants something that
+// only a client's request has. Were it marked down, no probe could revive it.
+func (k *link) reportTurnedAway(cause error) {
+	k.seat.Backend.Report(pool.Healthy, nil)
+	k.seat.Backend.Report(pool.Declined, cause)
+}
+
 func (k *link) OnEvent(_ *engine.Conn, event engine.Event) {
 	if err := k.end.OnEvent(event); err != nil {
 		k.lost(err)
@@ -247,8 +268,8 @@ func (k *link) onDeadline() {
 		k.checkFailed()
 	case k.phase == settling:
 		k.endSettling(false)
-	case s != nil && !s.farewell.ours && k.conn.Queued() > 0:
-		// Our Close has not left yet, and the stall timeout watches over that.
+	case s != nil && !s.farewell.ours && (k.conn.Queued() > 0 || s.end.Conn().Full()):
+		// Our Close or its answer is behind output, which the stall timeout watches.
 		k.conn.SetDeadline(k.gateway.limits.ReplyTimeout)
 	case s != nil:
 		s.finish(frame.InternalError, "the backend did not answer the Close within reply_timeout")

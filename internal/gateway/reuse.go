@@ -39,6 +39,10 @@ func (r *reuse) mustRead() bool {
 	return r.greeting || r.nonce != ""
 }
 
+func (r *reuse) hasNonce(text []byte) bool {
+	return r.nonce != "" && bytes.Contains(text, []byte(r.nonce))
+}
+
 // onReply counts a message that has been passed on.
 func (k *link) onReply() {
 	if k.reuse.owed--; k.reuse.owed < 0 && k.gateway.config.Stateless {
@@ -78,11 +82,10 @@ func (k *link) advanceSettling() {
 
 // onResetReply reports whether the message has the nonce, and so is for no client.
 func (k *link) onResetReply(message []byte) bool {
-	nonce := k.reuse.nonce
-	if nonce == "" || !bytes.Contains(message, []byte(nonce)) {
+	if !k.reuse.hasNonce(message) {
 		return false
 	}
-	expect := strings.ReplaceAll(k.gateway.config.Reset.Expect, config.Nonce, nonce)
+	expect := strings.ReplaceAll(k.gateway.config.Reset.Expect, config.Nonce, k.reuse.nonce)
 	if k.phase == settling && bytes.Contains(message, []byte(expect)) {
 		k.endSettling(true)
 	}
