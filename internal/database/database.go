@@ -1,0 +1,112 @@
+// Package database opens the SQLite files that throng keeps in its data folder.
+package database
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/pressly/goose/v3"
+	_ "modernc.org/sqlite" // the driver
+)
+
+// ErrNewerFormat means that a later version of throng has changed a store.
+var ErrNewerFormat = errors.New("written by a newer throng")
+
+const (
+	patient = "_busy_timeout=5000"
+	// A transaction takes the write lock as it begins: SQLite does not wait for a later upgrade.
+	durable = patient + "&_journal_mode=WAL&_synchronous=FULL&_foreign_keys=1&_txlock=immediate"
+)
+
+// Open opens the file at path, creating it and its folder for the owner alone, and applies the
+// goose migrations at the root of migrations. A commit is on disk when it returns. Several
+// processes may open one file at once.
+func Open(ctx context.Context, path string, migrations fs.FS) (*sql.DB, error) {
+	db, err := open(ctx, path, migrations)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return db, nil
+}
+
+// OpenReadOnly opens someone else's SQLite file. It neither creates nor changes it.
+func OpenReadOnly(path string) (*sql.DB, error) {
+	return connect(path, patient+"&mode=ro&_query_only=1")
+}
+
+func open(ctx context.Context, path string, migrations fs.FS) (*sql.DB, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	// SQLite would let everyone read a new file. Its journals copy this one's mode. An existing
+	// file is not opened, since closing it would drop the locks that this process holds on it.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		file.Close()
+	} else if !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	unlock, err := lock(ctx, path+"-lock")
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	db, err := connect(path, durable)
+	if err != nil {
+		return nil, err
+	}
+	if err := migrate(ctx, db, migrations); err != nil {
+		db.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+func connect(path, parameters string) (*sql.DB, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: parameters}
+	return sql.Open("sqlite", uri.String())
+}
+
+// lock makes processes migrate in turn, which goose does not do for SQLite. A transaction on an
+// empty database is a file lock on every system, and ends with its process.
+func lock(ctx context.Context, path string) (unlock func(), err error) {
+	db, err := connect(path, patient+"&_txlock=immediate")
+	if err != nil {
+		return nil, err
+	}
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		db.Close()
+		return nil, fmt.Errorf("taking its lock: %w", err)
+	}
+	return func() {
+		_ = tx.Rollback() // closing ends it too
+		db.Close()
+	}, nil
+}
+
+func migrate(ctx context.Context, db *sql.DB, migrations fs.FS) error {
+	provider, err := goose.NewProvider(goose.DialectSQLite3, db, migrations, goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return err
+	}
+	found, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return err
+	}
+	if found > known {
+		return fmt.Errorf("%w (format %d, and this one knows %d); upgrade, or choose another folder with --data", ErrNewerFormat, found, known)
+	}
+	_, err = provider.Up(ctx)
+	return err
+}
