@@ -23,6 +23,8 @@ func (r *report) bind(k key, value any, target reflect.Value) {
 		r.bindTable(k, value, target)
 	case reflect.Slice:
 		r.bindList(k, value, target)
+	case reflect.Map:
+		r.bindTexts(k, value, target)
 	case reflect.String:
 		target.SetString(expect[string](r, k, value, "must be text, in quotes"))
 	case reflect.Bool:
@@ -52,6 +54,21 @@ func (r *report) bindTable(k key, value any, target reflect.Value) {
 			r.unknown(k, name, names)
 		}
 	}
+}
+
+// bindTexts reads a table whose keys are the user's own. Its values may be secrets, and are not shown.
+func (r *report) bindTexts(k key, value any, target reflect.Value) {
+	table, ok := value.(map[string]any)
+	if !ok {
+		r.add(k, nil, `must be a table, such as { Name = "text" }`)
+	}
+	texts := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(table)) {
+		if texts[name], ok = table[name].(string); !ok {
+			r.add(k.child(name), nil, "must be text, in quotes")
+		}
+	}
+	target.Set(reflect.ValueOf(texts))
 }
 
 func (r *report) bindList(k key, value any, target reflect.Value) {

@@ -33,9 +33,6 @@ func (r *report) checkPools(list key, pools []Pool) {
 		}
 		r.checkKeepAlive(k.child("keepalive"), p.KeepAlive)
 		r.checkHealth(k.child("health"), p.Health)
-		if len(p.Backends) == 0 {
-			r.add(k.child("backends"), nil, `missing; set it to a list, such as [{ url = "ws://127.0.0.1:2700" }]`)
-		}
 		for j, b := range p.Backends {
 			r.checkBackend(k.child("backends").item(j), b, i, backends)
 		}
@@ -140,6 +137,26 @@ func (r *report) checkBackend(backend key, b Backend, pool int, seen map[string]
 	}
 }
 
+// Check applies the file's rules to a backend from elsewhere. Its error is an *Error about "url" or "capacity".
+func (b Backend) Check() error {
+	var r report
+	r.checkBackend(key{}, b, 0, map[string]backendUse{})
+	return r.err()
+}
+
+// ID is the same for all spellings of one URL, and "" for an invalid one.
+func (b Backend) ID() string {
+	id, _ := identify(b.URL)
+	return id
+}
+
+func defaultPort(scheme string) string {
+	if scheme == "wss" || scheme == "https" {
+		return "443"
+	}
+	return "80"
+}
+
 // identify gives all spellings of a backend's URL one form, or says what is wrong with it.
 func identify(raw string) (id, fix string) {
 	const shape = `must be a WebSocket URL, such as "ws://127.0.0.1:2700" or "ws://speech.internal/v1?lang=en"`
@@ -150,18 +167,16 @@ func identify(raw string) (id, fix string) {
 	switch {
 	case err != nil:
 		return "", shape
-	case u.Scheme == "wss":
-		return "", "TLS to backends is not supported; use ws://"
-	case u.Scheme != "ws":
+	case u.Scheme != "ws" && u.Scheme != "wss":
 		return "", shape
 	case u.User != nil:
 		return "", "a user or password in the URL would not be sent; remove it"
 	case strings.Contains(raw, "#"):
 		return "", "a WebSocket URL has no fragment; remove it, or write # as %23"
 	}
-	host, port, ok := splitAddress(net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "80")))
+	host, port, ok := splitAddress(net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort(u.Scheme))))
 	if !ok || host == "" || port == 0 {
 		return "", shape
 	}
-	return fmt.Sprintf("%s %d %s", host, port, u.RequestURI()), ""
+	return fmt.Sprintf("%s %s %d %s", u.Scheme, host, port, u.RequestURI()), ""
 }

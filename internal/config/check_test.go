@@ -110,12 +110,10 @@ func TestOneMistakeOneMessage(t *testing.T) {
 		{gateway + "health = { send = 'x' }", ":8: pool.health.expect:", "missing"},
 		{gateway + `subprotocol = "a\r\nX: y"`, ":8:", "one name"},
 
-		{unfed, ":5: pool.backends:", "missing"},
 		{unfed + "[[pool.backends]]\nurl = 'ws://a'\ncapacity = 0", ":9: pool.backends.capacity = 0:", "remove the key for no limit"},
 		{backend("http://a"), `:7: pool.backends.url = "http://a":`, "ws://"},
 		{backend("ws://"), ":7:", "WebSocket URL"},
 		{backend("ws://a:0"), ":7:", "WebSocket URL"},
-		{backend("wss://a"), ":7:", "use ws://"},
 		{backend("ws://a/?q=a b"), ":7:", "space"},
 		{backend("ws://a/#"), ":7:", "fragment"},
 		{backend("ws://me:secret@a"), `:7: pool.backends.url = "ws://me:***@a":`, "remove it"},

@@ -25,27 +25,48 @@ const (
 	ModeWarm   = "warm"
 	ModeReuse  = "reuse"
 	ModeDirect = "direct"
+
+	AuthNone = "none"
+	AuthJWT  = "jwt"
+
+	PerSubject = "subject"
+	PerAddress = "address"
 )
 
 // Nonce stands for a fresh random string in a Reset's Send and Expect.
 const Nonce = "{nonce}"
 
+// SQLite begins a Pool.Database that names a file.
+const SQLite = "sqlite:"
+
 // Config is a whole configuration, with every default filled in.
 type Config struct {
-	Data      string     `toml:"data"`
-	Log       Log        `toml:"log"`
-	Admin     Admin      `toml:"admin"`
-	Engine    Engine     `toml:"engine"`
-	Limits    Limits     `toml:"limits"`
-	Listeners []Listener `toml:"listener"`
-	Routes    []Route    `toml:"route"`
-	Pools     []Pool     `toml:"pool"`
+	Data           string     `toml:"data"`
+	Redis          string     `toml:"redis"` // as written; connect to RedisURL
+	TrustedProxies []Network  `toml:"trusted_proxies"`
+	JWT            JWT        `toml:"jwt"`
+	Log            Log        `toml:"log"`
+	Admin          Admin      `toml:"admin"`
+	Engine         Engine     `toml:"engine"`
+	Limits         Limits     `toml:"limits"`
+	Listeners      []Listener `toml:"listener"`
+	Routes         []Route    `toml:"route"`
+	Pools          []Pool     `toml:"pool"`
+}
+
+// JWT says which client tokens are valid. Without JWKSURL, they are signed with the shared secret.
+type JWT struct {
+	JWKSURL    string   `toml:"jwks_url"`
+	Issuer     string   `toml:"issuer"`
+	Algorithms []string `toml:"algorithms"` // as written; see Accepted
+	Leeway     Duration `toml:"leeway"`
 }
 
 // Log says what goes to standard error. Level is a name that slog.Level parses.
 type Log struct {
-	Level  string `toml:"level"`
-	Format string `toml:"format"`
+	Level    string `toml:"level"`
+	Format   string `toml:"format"`
+	Sessions bool   `toml:"sessions"` // one line per finished session
 }
 
 // Admin places the admin port. Listen is an address, or Off.
@@ -73,39 +94,88 @@ type Limits struct {
 	CloseTimeout Duration `toml:"close_timeout"`
 	Buffers      Size     `toml:"buffers"`
 	Connections  int      `toml:"connections"` // 0: what the descriptor limit allows
+	Handshakes   int      `toml:"handshakes"`  // TLS handshakes in progress at once
 	Drain        Duration `toml:"drain"`
 }
 
 // Listener is one TCP port. With no Service it speaks HTTP and WebSocket, by the routes.
 type Listener struct {
-	Address string `toml:"address"`
-	Service string `toml:"service"`
+	Address       string `toml:"address"`
+	Service       string `toml:"service"`
+	TLS           TLS    `toml:"tls"`
+	ProxyProtocol bool   `toml:"proxy_protocol"`
+}
+
+// TLS holds a listener's certificates. Cert is "" on a plain listener.
+type TLS struct {
+	Cert string    `toml:"cert"`
+	Key  string    `toml:"key"`
+	More []KeyPair `toml:"more"`
+}
+
+// KeyPair names the PEM files of a certificate chain and its private key.
+type KeyPair struct {
+	Cert string `toml:"cert"`
+	Key  string `toml:"key"`
+}
+
+// Pairs lists every certificate, the default one first. It is nil on a plain listener.
+func (t TLS) Pairs() []KeyPair {
+	if t.Cert == "" {
+		return nil
+	}
+	return append([]KeyPair{{t.Cert, t.Key}}, t.More...)
 }
 
 // Route gives a path prefix to a service. Path ends in a slash only if it is "/".
 type Route struct {
-	Path    string `toml:"path"`
-	Service string `toml:"service"`
-	Pool    string `toml:"pool"`
-	Refusal string `toml:"refusal"`
+	Path        string     `toml:"path"`
+	Service     string     `toml:"service"`
+	Pool        string     `toml:"pool"`
+	Refusal     string     `toml:"refusal"`
+	Auth        string     `toml:"auth"`
+	Origins     []string   `toml:"origins"` // none: any
+	Audience    string     `toml:"audience"`
+	IdleTimeout Duration   `toml:"idle_timeout"` // 0: none
+	MaxDuration Duration   `toml:"max_duration"` // 0: none
+	Rate        RateLimits `toml:"rate"`
+}
+
+// RateLimits bounds what one subject or address may do on a route. Zero values are no limit.
+type RateLimits struct {
+	Per      string `toml:"per"` // "": the subject if the route takes tokens, else the address
+	Connects Rate   `toml:"connects"`
+	Sessions int    `toml:"sessions"`
+	Messages Rate   `toml:"messages"`
 }
 
 // Pool is a set of interchangeable backends and the way their connections are used.
 type Pool struct {
-	Name         string    `toml:"name"`
-	Mode         string    `toml:"mode"`
-	Reset        Reset     `toml:"reset"`
-	Stateless    bool      `toml:"stateless"`
-	Warm         int       `toml:"warm"`
-	Queue        int       `toml:"queue"`
-	QueueTimeout Duration  `toml:"queue_timeout"`
-	DialTimeout  Duration  `toml:"dial_timeout"`
-	MaxBackoff   Duration  `toml:"max_backoff"`
-	MaxAge       Duration  `toml:"max_age"` // 0: never too old
-	Subprotocol  string    `toml:"subprotocol"`
-	KeepAlive    KeepAlive `toml:"keepalive"`
-	Health       Health    `toml:"health"`
-	Backends     []Backend `toml:"backends"`
+	Name         string            `toml:"name"`
+	Mode         string            `toml:"mode"`
+	Reset        Reset             `toml:"reset"`
+	Stateless    bool              `toml:"stateless"`
+	Warm         int               `toml:"warm"`
+	Queue        int               `toml:"queue"`
+	QueueTimeout Duration          `toml:"queue_timeout"`
+	DialTimeout  Duration          `toml:"dial_timeout"`
+	MaxBackoff   Duration          `toml:"max_backoff"`
+	MaxAge       Duration          `toml:"max_age"` // 0: never too old
+	Subprotocol  string            `toml:"subprotocol"`
+	KeepAlive    KeepAlive         `toml:"keepalive"`
+	Health       Health            `toml:"health"`
+	Backends     []Backend         `toml:"backends"`
+	Database     string            `toml:"database"` // as written; connect to DatabaseURL
+	Query        string            `toml:"query"`
+	Sync         Duration          `toml:"sync"`
+	TLS          BackendTLS        `toml:"tls"`
+	Headers      map[string]string `toml:"headers"` // as written; send HeaderLines
+}
+
+// BackendTLS says how a pool's wss:// backends are verified.
+type BackendTLS struct {
+	CA         string `toml:"ca"`          // a PEM file; "": the system's roots
+	ServerName string `toml:"server_name"` // "": the URL's host
 }
 
 // Reset is the exchange that proves a used connection clean. Send is "" when unset.

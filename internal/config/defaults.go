@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 	"time"
 )
@@ -13,7 +14,7 @@ const DefaultAddress = "127.0.0.1:8080"
 func Default() *Config {
 	return &Config{
 		Data:   "throng-data",
-		Log:    Log{Level: "info", Format: FormatText},
+		Log:    Log{Level: "info", Format: FormatText, Sessions: true},
 		Admin:  Admin{Listen: "127.0.0.1:9090"},
 		Engine: Engine{Kind: EngineAuto, Gather: Duration{250 * time.Microsecond}},
 		Limits: Limits{
@@ -27,6 +28,7 @@ func Default() *Config {
 			StallTimeout: Duration{30 * time.Second},
 			CloseTimeout: Duration{5 * time.Second},
 			Buffers:      256 << 20,
+			Handshakes:   4096,
 			Drain:        Duration{30 * time.Second},
 		},
 	}
@@ -44,9 +46,21 @@ func DefaultPool(name string) Pool {
 		DialTimeout:  Duration{5 * time.Second},
 		MaxBackoff:   Duration{5 * time.Second},
 		MaxAge:       Duration{time.Hour},
+		Sync:         Duration{5 * time.Second},
 		KeepAlive:    KeepAlive{Every: Duration{5 * time.Second}},
 		Health:       Health{Every: Duration{10 * time.Second}, Timeout: Duration{5 * time.Second}},
 	}
+}
+
+// Accepted lists the algorithms that a token may be signed with.
+func (j JWT) Accepted() []string {
+	switch {
+	case len(j.Algorithms) > 0:
+		return j.Algorithms
+	case j.JWKSURL != "":
+		return []string{"RS256", "ES256", "EdDSA"}
+	}
+	return []string{"HS256"}
 }
 
 // defaulter is an element of a list that has defaults of its own.
@@ -62,6 +76,7 @@ func (c *Config) normalize() {
 	for i := range c.Routes {
 		r := &c.Routes[i]
 		r.Refusal = cmp.Or(r.Refusal, RefusalStatus)
+		r.Auth = cmp.Or(r.Auth, AuthNone)
 		if len(r.Path) > 1 && !strings.HasSuffix(r.Path, "//") {
 			r.Path = strings.TrimSuffix(r.Path, "/")
 		}
@@ -70,6 +85,9 @@ func (c *Config) normalize() {
 
 // ForBackends returns a gateway at "/" on DefaultAddress, before the given backends.
 func ForBackends(urls []string) (*Config, error) {
+	if len(urls) == 0 {
+		return nil, errors.New("no backend is given")
+	}
 	pool := DefaultPool("default")
 	for _, url := range urls {
 		pool.Backends = append(pool.Backends, Backend{URL: url})

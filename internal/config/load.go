@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"reflect"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -29,7 +31,8 @@ func Load(path string) (*Config, error) {
 	return Parse(path, data)
 }
 
-// Parse reads and checks a file's content. Its error is an *Error that cites name.
+// Parse reads and checks the content of the file called name, from whose folder its relative paths start.
+// Its error is an *Error that cites name.
 func Parse(name string, data []byte) (*Config, error) {
 	r := &report{file: name}
 	if len(data) > int(maxFileSize) {
@@ -54,7 +57,41 @@ func Parse(name string, data []byte) (*Config, error) {
 	if err := r.err(); err != nil {
 		return nil, err
 	}
+	c.anchor(filepath.Dir(name), root.child("data").given())
 	return c, nil
+}
+
+// anchor makes the file's relative paths start from folder. The default data folder is not
+// among them: commands that are given no file must find it too.
+func (c *Config) anchor(folder string, data bool) {
+	var paths []*string
+	if data {
+		paths = append(paths, &c.Data)
+	}
+	for i := range c.Listeners {
+		tls := &c.Listeners[i].TLS
+		paths = append(paths, &tls.Cert, &tls.Key)
+		for j := range tls.More {
+			paths = append(paths, &tls.More[j].Cert, &tls.More[j].Key)
+		}
+	}
+	for i := range c.Pools {
+		p := &c.Pools[i]
+		paths = append(paths, &p.TLS.CA)
+		if path, ok := strings.CutPrefix(p.Database, SQLite); ok && !strings.HasPrefix(path, "${") {
+			p.Database = SQLite + from(folder, path)
+		}
+	}
+	for _, path := range paths {
+		*path = from(folder, *path)
+	}
+}
+
+func from(folder, path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(folder, path)
 }
 
 // Validate checks a configuration that was built or changed in code, after completing

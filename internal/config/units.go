@@ -1,8 +1,10 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"math"
+	"net/netip"
 	"regexp"
 	"strconv"
 	"strings"
@@ -54,4 +56,48 @@ func (s Size) String() string {
 		n, unit = n/1024, unit+1
 	}
 	return strconv.FormatInt(n, 10) + units[unit]
+}
+
+// Rate is a number of events in a period, written as "10/s", "600/m", "5/10s" or a number per second.
+// The zero Rate is no limit.
+type Rate struct {
+	Count  float64
+	Period time.Duration
+}
+
+var rateSyntax = regexp.MustCompile(`^(\d{1,9}(?:\.\d\d?)?)(?:/(\d{0,5})(s|m|h)(?:ec|econd|in|inute|our)?)?$`)
+
+// UnmarshalText reads a rate.
+func (r *Rate) UnmarshalText(text []byte) error {
+	parts := rateSyntax.FindStringSubmatch(strings.Join(strings.Fields(string(text)), ""))
+	if parts == nil {
+		return errors.New(`write a number per second, or a rate such as "10/s", "600/m" or "5/10s"`)
+	}
+	// The pattern admits only what these two read.
+	r.Count, _ = strconv.ParseFloat(parts[1], 64)
+	r.Period, _ = time.ParseDuration(cmp.Or(parts[2], "1") + cmp.Or(parts[3], "s"))
+	if r.Count == 0 || r.Period == 0 {
+		return errors.New("could mean no limit or nothing at all; remove the key for no limit")
+	}
+	return nil
+}
+
+// Network is a range of addresses, written as "10.0.0.0/8" or as one address.
+type Network struct{ netip.Prefix }
+
+// UnmarshalText reads a network. IPv4 within IPv6 becomes plain IPv4, as peers' addresses do.
+func (n *Network) UnmarshalText(text []byte) error {
+	written := strings.TrimSpace(string(text))
+	prefix, err := netip.ParsePrefix(written)
+	if addr, notOne := netip.ParseAddr(written); notOne == nil {
+		prefix, err = addr.Prefix(addr.BitLen())
+	}
+	if err != nil {
+		return errors.New(`must be an IP address or a network, such as "10.0.0.7" or "10.0.0.0/8"`)
+	}
+	if prefix.Addr().Is4In6() && prefix.Bits() >= 96 {
+		prefix = netip.PrefixFrom(prefix.Addr().Unmap(), prefix.Bits()-96)
+	}
+	n.Prefix = prefix.Masked()
+	return nil
 }
