@@ -19,6 +19,7 @@ type reuse struct {
 	spoken    bool   // a client has sent something, or had the link and left
 	greeted   bool   // the backend has answered us, so any greeting has come
 	greeting  bool   // the backend's present message is part of its greeting
+	crossed   bool   // or it may be, but has crossed the client's first message
 	doubt     bool
 }
 
@@ -32,10 +33,8 @@ func (r *reuse) noteSent(p frame.Piece) {
 // mustRead judges a message that the backend begins, and reports whether the
 // gateway needs it whole even in a session.
 func (r *reuse) mustRead() bool {
-	r.greeting = !r.spoken
-	if r.spoken && !r.greeted {
-		r.doubt = true // a late greeting cannot be told from a reply
-	}
+	r.greeting, r.crossed = !r.spoken, r.spoken && !r.greeted
+	r.doubt = r.doubt || r.crossed
 	return r.greeting || r.nonce != ""
 }
 
@@ -43,9 +42,13 @@ func (r *reuse) hasNonce(text []byte) bool {
 	return r.nonce != "" && bytes.Contains(text, []byte(r.nonce))
 }
 
-// onReply counts a message that has been passed on.
+// onReply counts a message that has been passed on. To count a greeting would
+// end the session with a reply still to come.
 func (k *link) onReply() {
-	if k.reuse.owed--; k.reuse.owed < 0 && k.gateway.config.Stateless {
+	if !k.reuse.crossed {
+		k.reuse.owed--
+	}
+	if k.reuse.owed < 0 && k.gateway.config.Stateless {
 		k.reuse.doubt = true
 	}
 	k.advanceSettling()
@@ -72,7 +75,7 @@ func (k *link) advanceSettling() {
 	r, c := k.reuse, &k.gateway.config
 	switch {
 	case k.phase != settling || k.end.InMessage():
-	case c.Stateless && r.owed <= 0:
+	case c.Stateless && r.owed <= 0 && r.greeted:
 		k.endSettling(true)
 	case !c.Stateless && r.nonce == "":
 		r.nonce = rand.Text()

@@ -63,7 +63,9 @@ func (k *link) onPong() {
 	if k.reuse != nil {
 		k.reuse.greeted = true
 	}
-	if k.phase == checking && k.standby.expect == "" {
+	if k.phase == settling {
+		k.advanceSettling()
+	} else if k.phase == checking && k.standby.expect == "" {
 		k.checkPassed()
 	}
 }
