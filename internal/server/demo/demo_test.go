@@ -1,0 +1,54 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"throng/internal/config"
+	"throng/internal/server"
+	"throng/internal/testenv"
+	"throng/internal/testenv/browser"
+)
+
+func TestPageInChromium(t *testing.T) {
+	tab := browser.Tab(t)
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	await := func(condition string) {
+		t.Helper()
+		testenv.Eventually(t, condition, func() bool {
+			holds, err := chromedp.Run(tab, chromedp.Evaluate[bool](condition))
+			must(err)
+			return holds
+		})
+	}
+	c := Config()
+	c.Admin.Listen, c.Listeners[0].Address, c.Limits.Drain.Duration = config.Off, anyLoopbackPort, 0
+	d, err := Start(c)
+	must(err)
+	defer d.Stop()
+	s, err := server.Start(c, slog.New(slog.DiscardHandler), Page())
+	must(err)
+	defer s.Shutdown(context.Background())
+
+	must(chromedp.Do(tab, chromedp.EmulateViewport(380, 900), chromedp.Navigate(fmt.Sprintf("http://%s/", s.Addrs()[0]))))
+	const markup = "<b>grüß</b>"
+	for _, section := range []string{"#gateway", "#echo"} {
+		await(fmt.Sprintf(`document.querySelector("%s .state")?.textContent === "connected"`, section))
+		await(fmt.Sprintf(`!!(document.querySelector("%s input").value = %q)`, section, markup))
+		must(chromedp.Do(tab, chromedp.Click(chromedp.CSS(section+" button"))))
+		await(fmt.Sprintf(`document.querySelector("%s li")?.firstChild.data === %q`, section, markup))
+	}
+	await(`document.documentElement.scrollWidth <= innerWidth`)
+
+	s.Shutdown(context.Background())
+	await(`[...document.querySelectorAll("section")].every((s) => s.querySelector("button").disabled && s.innerText.includes("closed"))`)
+}
