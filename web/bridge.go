@@ -143,7 +143,7 @@ func (b *bridge) Write(p []byte) (written int, err error) {
 	defer b.mu.Unlock()
 	for written < len(p) {
 		switch room := bridgeBuffer - b.out.Len(); {
-		case b.closed || b.ended == net.ErrClosed: //nolint:errorlint // set by OnClose as it is
+		case b.closed || b.ended == net.ErrClosed:
 			return written, net.ErrClosed
 		case b.writing.passed():
 			return written, os.ErrDeadlineExceeded

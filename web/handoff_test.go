@@ -246,22 +246,40 @@ func TestADrainFinishesRequestsAndClosesTheRest(t *testing.T) {
 	<-done
 }
 
-func TestARequestThatArrivesInADrainIsTheLast(t *testing.T) {
-	e, address := serve(t, web.Options{}, mirror)
-	c := wstest.Dial(t, address)
-	testenv.Eventually(t, "the connection", func() bool { return e.Stats().Accepted == 1 })
-	shutDown(t, e)
-	c.Quiet(50 * time.Millisecond)
-	c.Write(post("a"))
-	expectBody(t, c, "a")
-	c.ExpectEnd()
-}
-
-func TestAClosedServerLeavesNobodyWaiting(t *testing.T) {
+func mirrorServer(t *testing.T) *web.Server {
 	s, err := web.NewServer(web.Options{}, web.Route{Path: "/", Handler: http.HandlerFunc(mirror)})
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(s.Close)
+	return s
+}
+
+// watched notes the last event that its handler has dealt with.
+type watched struct {
+	engine.Handler
+	last atomic.Value
+}
+
+func (w *watched) OnEvent(c *engine.Conn, event engine.Event) {
+	w.Handler.OnEvent(c, event)
+	w.last.Store(event)
+}
+
+func TestARequestThatArrivesInADrainIsTheLast(t *testing.T) {
+	e, h := wstest.Engine(t, engine.Options{}), &watched{Handler: mirrorServer(t).Handler()}
+	c := wstest.Dial(t, wstest.Serve(t, e, h))
+	testenv.Eventually(t, "the connection", func() bool { return h.last.Load() == engine.Opened })
+	shutDown(t, e)
+	testenv.Eventually(t, "the drain", func() bool { return h.last.Load() == engine.Draining })
+	c.Write(post("a"))
+	expectBody(t, c, "a")
+	c.ExpectEnd()
+	c.TCP.Close()
+}
+
+func TestAClosedServerLeavesNobodyWaiting(t *testing.T) {
+	s := mirrorServer(t)
 	address := wstest.Serve(t, wstest.Engine(t, engine.Options{}), s.Handler())
 	before, after := wstest.Dial(t, address), wstest.Dial(t, address)
 	before.Write(post("a"))

@@ -260,7 +260,7 @@ func TestAnotherGoroutineWritesByPost(t *testing.T) {
 	}
 	client.ExpectText("posted")
 	client.Reset()
-	receive(t, p.ends)
+	_ = receive(t, p.ends)
 	if err := c.Post(write); !errors.Is(err, engine.ErrClosed) {
 		t.Errorf("a post after the end gave %v", err)
 	}
