@@ -103,7 +103,7 @@ func (h *handshake) passRefusal(data []byte, final bool) {
 		h.fail(err, nil)
 		return
 	}
-	defer response.Body.Close() //nolint:errcheck // it reads from memory
+	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxRefusal))
 	if endsAtEOF := response.ContentLength < 0 && response.TransferEncoding == nil; final || err == nil && !endsAtEOF {
 		h.fail(h.refused, fmt.Appendf(nil, "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Length: %d\r\n%s\r\n%s",

@@ -83,7 +83,7 @@ func (k *link) OnData(_ *engine.Conn, data []byte) int {
 
 func (k *link) onPiece(p frame.Piece) {
 	if p.First {
-		k.assembling = k.reuse != nil && k.reuse.mustRead() || k.session == nil
+		k.assembling = k.reuse != nil && k.mustRead() || k.session == nil
 		if k.phase == checking || k.phase == idle {
 			k.onUnasked()
 		}

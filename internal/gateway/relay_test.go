@@ -1,6 +1,7 @@
 package gateway_test
 
 import (
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -164,4 +165,23 @@ func TestSilentSideIsPingedAndThenClosed(t *testing.T) {
 	}
 	equal(t, "the client's last frame", f, wstest.CloseFrame(1011, "the backend vanished"))
 	backend.ExpectClose(1008)
+}
+
+// Not parallel, as it counts the whole process's allocations.
+func TestRelayAllocatesNothing(t *testing.T) {
+	message := text(strings.Repeat("x", 1024))
+	up, down, in := []byte(message.Masked()), []byte(message.Unmasked()), make([]byte, 2048)
+	for _, mode := range []string{"", reset, stateless} {
+		_, client, backend := session(t, mode)
+		relay := func(from, to *conn, wire []byte) {
+			_, _ = from.TCP.Write(wire) // the read would fail
+			if _, err := io.ReadFull(to.Reader(), in[:len(wire)]); err != nil {
+				t.Fatal(err)
+			}
+		}
+		equal(t, "allocations per round trip", testing.AllocsPerRun(50, func() {
+			relay(client, backend, up)
+			relay(backend, client, down)
+		}), 0)
+	}
 }

@@ -17,7 +17,7 @@ type reuse struct {
 	nonce     string // of the reset under way
 	inMessage bool   // the client's message is not whole yet
 	spoken    bool   // a client has sent something, or had the link and left
-	greeted   bool   // the backend has answered us, so any greeting has come
+	greeted   bool   // the backend has answered us, so a prompt greeting has come
 	greeting  bool   // the backend's present message is part of its greeting
 	crossed   bool   // or it may be, but has crossed the client's first message
 	doubt     bool
@@ -32,8 +32,13 @@ func (r *reuse) noteSent(p frame.Piece) {
 
 // mustRead judges a message that the backend begins, and reports whether the
 // gateway needs it whole even in a session.
-func (r *reuse) mustRead() bool {
-	r.greeting, r.crossed = !r.spoken, r.spoken && !r.greeted
+func (k *link) mustRead() bool {
+	r := k.reuse
+	overdue := !r.doubt && len(k.standby.greeting) == 0 && k.seat.Backend.GreetsLate.Load()
+	r.greeting, r.crossed = !r.spoken, r.spoken && (!r.greeted || overdue)
+	if r.greeting && r.greeted && k.phase != checking {
+		k.seat.Backend.GreetsLate.Store(true)
+	}
 	r.doubt = r.doubt || r.crossed
 	return r.greeting || r.nonce != ""
 }
@@ -50,6 +55,9 @@ func (k *link) onReply() {
 	}
 	if k.reuse.owed < 0 && k.gateway.config.Stateless {
 		k.reuse.doubt = true
+	}
+	if s := k.session; k.phase == settling && k.gateway.config.Stateless && !k.reuse.crossed && s != nil && !s.farewell.ours {
+		k.conn.SetDeadline(k.gateway.limits.CloseTimeout) // the count bounds this
 	}
 	k.advanceSettling()
 }

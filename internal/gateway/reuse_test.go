@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"throng/internal/gateway/pool"
 	"throng/internal/servertest"
@@ -159,4 +160,38 @@ func TestGreetingThatCrossesAMessageIsNoReply(t *testing.T) {
 	pass(backend, client, text("words"))
 	client.ExpectClose(1000)
 	backend.ExpectClose(1000)
+}
+
+func TestGreetingKnownToFollowThePongIsNoReply(t *testing.T) {
+	t.Parallel()
+	s := servertest.NewScript(t, stateless)
+	earlier := s.Ready()
+	earlier.Send(text("hello"), wstest.CloseFrame(1001, ""))
+	earlier.ExpectClose(1001)
+	earlier.TCP.Close()
+
+	backend := s.Ready()
+	client := s.Open()
+	pass(client, backend, text("audio"))
+	pass(backend, client, text("hello"))
+	client.Send(wstest.CloseFrame(1000, ""))
+	s.AwaitSeats(pool.Probing, 1)
+	pass(backend, client, text("words"))
+	client.ExpectClose(1000)
+	backend.ExpectClose(1000)
+}
+
+func TestStatelessWaitsForAsLongAsRepliesCome(t *testing.T) {
+	t.Parallel()
+	_, client, backend := session(t, stateless, `limits.close_timeout = "700ms"`)
+	const owed = 8
+	for range owed {
+		pass(client, backend, text("audio"))
+	}
+	client.Send(wstest.CloseFrame(1000, ""))
+	for range owed {
+		client.Quiet(100 * time.Millisecond)
+		pass(backend, client, text("words"))
+	}
+	client.ExpectClose(1000)
 }

@@ -13,6 +13,8 @@ import (
 const (
 	// maxGreeting bounds what a link keeps for its client.
 	maxGreeting = 64 << 10
+	// greetingWait is the age from which a link without a greeting will get none.
+	greetingWait = 10 * time.Second
 	// shortLife is the age below which a lost link is not replaced at once.
 	shortLife = time.Second
 	// claimRetry is the wait before tending a link that a client may be coming for.
@@ -145,6 +147,9 @@ func (k *link) tend() {
 		k.end.Send(frame.Text, []byte(c.KeepAlive.Send))
 		k.check("", "") // an answer that nobody expects then comes before a client does
 	default:
+		if len(s.greeting) == 0 && now.Sub(s.born) >= greetingWait {
+			k.seat.Backend.GreetsLate.Store(false) // it has changed its ways
+		}
 		s.checked = now
 		k.check(c.Health.Send, c.Health.Expect)
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"throng/internal/ws"
@@ -12,12 +13,15 @@ import (
 
 const firstBackoff = 100 * time.Millisecond
 
-// A Backend is one server. Its exported fields do not change.
+// A Backend is one server. Its URL, Target and Capacity do not change.
 type Backend struct {
 	URL    string
 	Target ws.Target
 	// Capacity is the most seats that it may have; zero is no limit.
 	Capacity int
+	// GreetsLate says that a greeting of its has come after a passed check, as
+	// when a library answers pings before the application has spoken.
+	GreetsLate atomic.Bool
 
 	pool *Pool
 

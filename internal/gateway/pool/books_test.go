@@ -184,9 +184,9 @@ func (w *world) audit() (fault string) {
 func TestBackoffDoublesUpToItsLimit(t *testing.T) {
 	b := &Backend{pool: &Pool{options: Options{MaxBackoff: time.Second}}}
 	now := time.Now()
-	expect := func(milliseconds time.Duration) {
+	expect := func(milliseconds int) {
 		t.Helper()
-		fresh, longest := b.backOff(now), milliseconds*time.Millisecond
+		fresh, longest := b.backOff(now), time.Duration(milliseconds)*time.Millisecond
 		if wait := b.retryAt.Sub(now); !fresh || wait < longest/2 || wait > longest {
 			t.Fatalf("waits %v, want at most %v and at least half of it", wait, longest)
 		}
@@ -195,7 +195,7 @@ func TestBackoffDoublesUpToItsLimit(t *testing.T) {
 		}
 		now = b.retryAt
 	}
-	for _, longest := range []time.Duration{100, 200, 400, 800, 1000, 1000} {
+	for _, longest := range []int{100, 200, 400, 800, 1000, 1000} {
 		expect(longest)
 	}
 	now = now.Add(2 * time.Second) // of good health
