@@ -93,6 +93,9 @@ func (s *session) OnEvent(c *engine.Conn, event engine.Event) {
 		k.conn.Pause()
 	case event == engine.Drained:
 		k.conn.Resume()
+		if k.phase == closing && s.farewell != nil && !s.farewell.ours {
+			k.conn.SetDeadline(k.gateway.limits.ReplyTimeout) // the wait so far was the client's doing
+		}
 	case event == engine.HungUp && s.farewell == nil:
 		s.hungUp = true
 		c.SetDeadline(k.gateway.limits.CloseTimeout)
