@@ -40,7 +40,7 @@ func (h *holdings) charge(c *Conn, bytes int) {
 func (h *holdings) topClass() int32 { return int32(bits.Len(h.occupied >> 1)) }
 
 func (l *Loop) budgetIsTight() bool {
-	return l.engine.buffered.Load() > int64(l.engine.options.Buffers/4)
+	return l.engine.buffered.Load() > int64(l.options.Buffers/4)
 }
 
 // checkBudget is cheap enough to follow every read.
@@ -55,7 +55,7 @@ func (l *Loop) checkBudget() {
 // them instead would deadlock: partial messages shrink only by growing first.
 // It follows a flush, so that only output which a peer refused is counted.
 func (l *Loop) enforceBudget() {
-	for l.publishHoldings() > int64(l.engine.options.Buffers) {
+	for l.publishHoldings() > int64(l.options.Buffers) {
 		top := l.holdings.topClass()
 		for _, other := range l.engine.loops {
 			if other.largest.Load() > top {
@@ -66,6 +66,7 @@ func (l *Loop) enforceBudget() {
 		if top == 0 {
 			return
 		}
+		l.counters.evictions.Add(1)
 		holders := l.holdings.classes[top]
 		if c := holders[len(holders)-1]; c.Queued() > 0 || c.is(ending) {
 			c.Abort(ErrOverBudget) // last words could not get past that output

@@ -19,6 +19,7 @@ type buffers struct {
 
 	kept []byte
 
+	clear  []byte // written, and not yet encrypted
 	out    [][]byte
 	sent   int // of out[0]
 	queued int

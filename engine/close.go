@@ -15,6 +15,9 @@ func (c *Conn) Close() {
 		return
 	}
 	l := c.Loop()
+	if c.is(encrypted) {
+		l.endTLS(c)
+	}
 	c.state = c.state&^(held|hasDeadline|hasPartial) | closing
 	l.abandonInput(c)
 	l.queueRead(c)
@@ -30,6 +33,9 @@ func (c *Conn) Abort(err error) {
 	l := c.Loop()
 	c.blame(err)
 	c.state = c.state&^held | dead
+	if c.is(handshaking) {
+		l.endHandshake(c)
+	}
 	l.dropOutput(c)
 	l.abandonInput(c)
 	l.notify(c, noticeClose)
@@ -42,6 +48,9 @@ func (l *Loop) expel(c *Conn, cause error) {
 	}
 	c.blame(cause)
 	c.state = c.state&^held | expelled
+	if c.is(handshaking) {
+		l.endHandshake(c)
+	}
 	l.abandonInput(c)
 	l.notify(c, noticeExpelled)
 }
@@ -58,7 +67,7 @@ func (l *Loop) advanceClose(c *Conn) {
 	case !c.is(shutDown):
 		shutDownOutput(c.fd)
 		c.state |= shutDown
-		l.setDeadline(c, l.engine.options.CloseTimeout)
+		l.setDeadline(c, l.options.CloseTimeout)
 	}
 }
 
@@ -66,7 +75,7 @@ func (l *Loop) advanceClose(c *Conn) {
 func (l *Loop) lingerOver(c *Conn) {
 	if unsent := unacknowledged(c.fd); unsent > 0 && unsent != c.needRare().lingering {
 		c.rare.lingering = unsent
-		l.setDeadline(c, l.engine.options.CloseTimeout)
+		l.setDeadline(c, l.options.CloseTimeout)
 		return
 	}
 	c.Abort(nil)

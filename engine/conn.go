@@ -38,6 +38,8 @@ type rare struct {
 	err       error
 	moveTo    *Loop
 	job       *job
+	tls       *secure
+	remote    netip.AddrPort // as a proxy gave it
 	local     netip.AddrPort
 	untried   []netip.AddrPort
 	lingering int // bytes that the kernel still held at the last look
@@ -48,6 +50,9 @@ type state uint32
 const (
 	accepted   state = 1 << iota
 	connecting       // a dial is under way
+
+	encrypted   // rare.tls is set
+	handshaking // and its handshake is not over
 
 	readable   // the socket may have input
 	readToEnd  // a short read does not prove that the socket is empty
@@ -91,6 +96,13 @@ func (c *Conn) needRare() *rare {
 	return c.rare
 }
 
+// tidyRare follows a dial or a move, which need no more of it.
+func (c *Conn) tidyRare() {
+	if r := c.rare; r != nil && r.err == nil && r.job == nil && r.tls == nil && !r.remote.IsValid() {
+		c.rare = nil
+	}
+}
+
 // Loop returns the loop that the connection belongs to.
 func (c *Conn) Loop() *Loop { return c.loop.Load() }
 
@@ -125,7 +137,15 @@ func (c *Conn) blame(err error) {
 
 // RemoteAddr asks the kernel for the peer's address. The result is not valid
 // if the connection is no longer established.
-func (c *Conn) RemoteAddr() netip.AddrPort { return remoteAddress(c.fd) }
+func (c *Conn) RemoteAddr() netip.AddrPort {
+	if c.rare != nil && c.rare.remote.IsValid() {
+		return c.rare.remote
+	}
+	return remoteAddress(c.fd)
+}
+
+// SetRemoteAddr replaces the peer's address with the client's, as a proxy gave it.
+func (c *Conn) SetRemoteAddr(addr netip.AddrPort) { c.needRare().remote = addr }
 
 // LocalAddr asks the kernel for this end's address.
 func (c *Conn) LocalAddr() netip.AddrPort { return localAddress(c.fd) }

@@ -111,12 +111,14 @@ func (l *Loop) finishDial(c *Conn, e pollEvent) bool {
 		return false
 	}
 	c.state &^= connecting
-	if c.Err() == nil && !c.is(working) {
-		c.rare = nil
-	}
+	c.tidyRare()
 	c.heard = l.tick
 	l.schedule(c)
-	l.notify(c, noticeOpened)
-	l.queueFlush(c)
+	if c.is(handshaking) {
+		l.advanceHandshake(c)
+	} else {
+		l.notify(c, noticeOpened)
+		l.queueFlush(c)
+	}
 	return true
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -35,23 +34,11 @@ type Engine struct {
 	stopOnce sync.Once
 }
 
-// Stats is an engine's state at one moment.
-type Stats struct {
-	// Accepted and Dialled count open connections.
-	Accepted, Dialled int
-	// Buffered is the bytes of buffers that connections hold.
-	Buffered int
-}
-
 // New starts an engine. Close or Shutdown stops it.
 func New(options Options) (*Engine, error) {
 	options = options.withDefaults()
-	if !slices.Contains([]Kind{Auto, Uring, Epoll}, options.Kind) {
-		return nil, fmt.Errorf("unknown engine %q: use auto, uring or epoll", options.Kind)
-	}
-	if min(options.Loops, options.Workers, options.MaxConns, options.Buffers) < 0 ||
-		min(options.StallTimeout, options.CloseTimeout) < 0 {
-		return nil, errors.New("engine options other than Gather cannot be negative")
+	if err := options.check(); err != nil {
+		return nil, err
 	}
 	descriptors := descriptorLimit()
 	e := &Engine{
@@ -106,39 +93,18 @@ func (e *Engine) Kind() Kind { return e.options.Kind }
 // Loops returns the engine's loops.
 func (e *Engine) Loops() []*Loop { return slices.Clone(e.loops) }
 
-// Stats returns the engine's present state.
-func (e *Engine) Stats() Stats {
-	return Stats{Accepted: int(e.accepted.Load()), Dialled: int(e.dialled.Load()), Buffered: int(e.buffered.Load())}
-}
-
-// Shutdown stops accepting, sends Draining to every handler, waits until the
-// accepted connections have closed or ctx ends, and then calls Close.
-func (e *Engine) Shutdown(ctx context.Context) {
-	e.draining.Store(true)
+// SetLimits changes Gather, MaxConns, Buffers, Handshakes and the timeouts, for
+// open connections too. The other options are fixed by New.
+func (e *Engine) SetLimits(options Options) error {
+	options.Kind, options.Loops, options.Workers = e.options.Kind, e.options.Loops, e.options.Workers
+	options = options.withDefaults()
+	if err := options.check(); err != nil {
+		return err
+	}
 	for _, l := range e.loops {
-		l.call(l.drain)
+		l.call(func() { l.options = options })
 	}
-	for e.accepted.Load() > 0 && ctx.Err() == nil {
-		select {
-		case <-e.vacant:
-		case <-ctx.Done():
-		}
-	}
-	e.Close()
-}
-
-// Close expels every connection with ErrStopped, gives their last words up to
-// a second to leave, and returns when all of the engine's goroutines have ended.
-func (e *Engine) Close() {
-	e.stopOnce.Do(func() {
-		for _, l := range e.loops {
-			l.send(task{run: l.stop})
-		}
-		e.running.Wait()
-		e.cancelLookups() // not before, or a dial would fail for this reason
-		e.workers.stop()
-		e.lookups.stop()
-	})
+	return nil
 }
 
 func (e *Engine) uncount(accepted bool) {

@@ -41,7 +41,7 @@ func (g *gathering) worthwhile() bool { return g.crowded && g.turnReads < batchS
 
 // gather pauses after a small turn in a crowd, but not past wakeAt.
 func (l *Loop) gather(wakeAt time.Duration) {
-	if limit := l.engine.options.Gather; limit > 0 && l.gathering.worthwhile() {
+	if limit := l.options.Gather; limit > 0 && l.gathering.worthwhile() {
 		if d := min(limit, wakeAt-l.clock()); d > 0 {
 			pause(d)
 		}

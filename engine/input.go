@@ -89,6 +89,7 @@ func (l *Loop) read() {
 	}
 	l.ready = slices.Delete(l.ready, 0, n)
 	l.poller.receive(batch)
+	countBytes(&l.counters.bytesIn, batch)
 	for i := range batch {
 		l.received(&batch[i])
 	}
@@ -109,7 +110,11 @@ func (l *Loop) received(t *transfer) {
 		if t.n < len(t.data) && !c.is(readToEnd) {
 			c.state &^= readable
 		}
-		l.deliver(c, t.data[:t.n:t.n])
+		if fresh := t.data[:t.n:t.n]; c.is(encrypted) && !c.is(handshaking) {
+			l.decrypt(c, fresh)
+		} else {
+			l.deliver(c, fresh)
+		}
 		l.queueRead(c)
 	}
 }
@@ -123,7 +128,7 @@ func (l *Loop) inputEnded(c *Conn, err error) {
 	if c.notices&noticeInput != 0 {
 		l.deliver(c, nil)
 	}
-	if !c.is(held|ending) && err == nil {
+	if !c.is(held|ending|handshaking) && err == nil {
 		l.emit(c, EOF)
 	}
 	if c.is(held) {
@@ -140,6 +145,14 @@ func (l *Loop) inputEnded(c *Conn, err error) {
 // deliver offers the handler what it left before, followed by fresh.
 func (l *Loop) deliver(c *Conn, fresh []byte) {
 	if c.is(ending) {
+		return
+	}
+	if c.is(handshaking) {
+		if len(fresh) > 0 {
+			l.storeInput(c, fresh)
+		}
+		l.advanceHandshake(c)
+		l.checkBudget()
 		return
 	}
 	data, seen := fresh, 0
@@ -161,13 +174,16 @@ func (l *Loop) deliver(c *Conn, fresh []byte) {
 	case buffered:
 		l.dropInput(c)
 	}
+	if c.is(handshaking) { // the handler began TLS, and what it left is records
+		l.advanceHandshake(c)
+	}
 	l.checkBudget()
 }
 
 func (l *Loop) feed(c *Conn, data []byte, seen int) (used, nowSeen int) {
 	defer l.survive(c)
 	l.feeding, l.seen = c, seen
-	for used < len(data) && !c.is(held|ending) {
+	for used < len(data) && !c.is(held|ending|handshaking) {
 		l.handedOver = false
 		n := c.handler.OnData(c, data[used:])
 		if n < 0 || n > len(data)-used {

@@ -128,11 +128,12 @@ func (l *Loop) acceptOne(s *Listener) bool {
 func (l *Loop) admit(s *Listener, fd int32) {
 	e := l.engine
 	n := e.accepted.Add(1)
-	if limit := int64(e.options.MaxConns); limit > 0 && n > limit || n+e.dialled.Load() > e.maxOpen {
+	if limit := int64(l.options.MaxConns); limit > 0 && n > limit || n+e.dialled.Load() > e.maxOpen {
 		e.uncount(true)
 		l.refuse(s, fd, "the connection limit")
 		return
 	}
+	l.counters.accepts.Add(1)
 	c := &Conn{fd: fd, handler: s.handler, state: accepted}
 	s.turn = (s.turn + 1) % len(e.loops)
 	if to := e.loops[s.turn]; to == l || !to.send(task{conn: c}) {
@@ -146,6 +147,7 @@ func (l *Loop) refuse(s *Listener, fd int32, cause string) {
 	if r, ok := s.handler.(Refuser); ok {
 		l.guard(nil, func() { words = r.Refusal() })
 	}
+	l.counters.refusals.Add(1)
 	turnAway(fd, words, l.poller.arena[:readSlot])
 	l.warnRefusing(cause)
 }

@@ -13,9 +13,10 @@ const (
 	// settleRounds keeps a handler that answers each event with another from
 	// holding the turn for ever.
 	settleRounds = 3
-	// stopGrace is how long last words may take to leave at Engine.Close.
-	stopGrace = time.Second
-	never     = time.Duration(1<<63 - 1)
+	// yieldEvery is how long a loop that never sleeps keeps its processor from
+	// other goroutines. The runtime would take it only after 10 to 20 ms.
+	yieldEvery = 2 * time.Millisecond
+	never      = time.Duration(1<<63 - 1)
 )
 
 // A Loop is one goroutine and the connections that it serves. Post may be
@@ -23,21 +24,26 @@ const (
 type Loop struct {
 	engine *Engine
 	poller *poller
+	index  int
 
 	// Shared with other goroutines.
-	mailbox mailbox
-	largest atomic.Int32 // the size class of this loop's largest holder
+	mailbox  mailbox
+	largest  atomic.Int32 // the size class of this loop's largest holder
+	counters counters
 
 	// Owned by the loop's goroutine.
-	now       time.Duration // since the engine's epoch, as of this turn
-	tick      tick
-	conns     table
-	wheel     wheel
-	alarms    []*Alarm
-	gathering gathering
-	pool      pool
-	holdings  holdings
-	acceptor  acceptor
+	options    Options
+	handshakes handshakes
+	cleartext  []byte        // what TLS decrypts into
+	now        time.Duration // since the engine's epoch, as of this turn
+	tick       tick
+	conns      table
+	wheel      wheel
+	alarms     []*Alarm
+	gathering  gathering
+	pool       pool
+	holdings   holdings
+	acceptor   acceptor
 
 	ready     []*Conn // may have input
 	unflushed []*Conn // have output that the socket may take
@@ -53,6 +59,7 @@ type Loop struct {
 	handedOver bool
 
 	yield             bool // another goroutine was given work in this turn
+	yielded           time.Duration
 	stopping, stopped bool
 }
 
@@ -66,12 +73,18 @@ type transfer struct {
 
 func newLoop(e *Engine, p *poller) *Loop {
 	return &Loop{
-		engine: e,
-		poller: p,
-		reads:  make([]transfer, 0, batchSize),
-		writes: make([]transfer, 0, batchSize),
+		engine:  e,
+		poller:  p,
+		index:   len(e.loops),
+		options: e.options,
+		reads:   make([]transfer, 0, batchSize),
+		writes:  make([]transfer, 0, batchSize),
 	}
 }
+
+// Index is the loop's place in Engine.Loops, for state that is kept per loop.
+// Any goroutine may ask.
+func (l *Loop) Index() int { return l.index }
 
 func (l *Loop) run() {
 	for !l.stopped {
@@ -83,6 +96,7 @@ func (l *Loop) run() {
 		l.dispatch()
 		l.read()
 		l.settle()
+		l.counters.lag.Observe(l.clock() - l.now)
 		if l.stopping && l.conns.len() == 0 {
 			l.stopped = l.mailbox.closeIfEmpty()
 		}
@@ -93,9 +107,8 @@ func (l *Loop) run() {
 
 // wait returns when there is work, and notes which sockets are ready.
 func (l *Loop) wait() {
-	if l.yield {
-		// Otherwise that goroutine may sit in this thread's queue for 10 ms.
-		l.yield = false
+	if l.yield || l.now-l.yielded >= yieldEvery {
+		l.yield, l.yielded = false, l.now
 		runtime.Gosched()
 	}
 	busy := len(l.ready) > 0 || len(l.noticed) > 0 || l.acceptor.pending
@@ -182,28 +195,4 @@ func (l *Loop) guard(c *Conn, fn func()) {
 func (l *Loop) emit(c *Conn, event Event) {
 	defer l.survive(c)
 	c.handler.OnEvent(c, event)
-}
-
-func (l *Loop) drain() {
-	l.closeListeners()
-	for c := range l.conns.all() {
-		l.notify(c, noticeDraining)
-	}
-}
-
-func (l *Loop) stop() {
-	l.stopping = true
-	l.closeListeners()
-	for c := range l.conns.all() {
-		l.expel(c, ErrStopped)
-	}
-	l.NewAlarm(l.abortAll).Set(stopGrace)
-}
-
-// abortAll repeats, since a connection may still be on its way from another loop.
-func (l *Loop) abortAll() {
-	for c := range l.conns.all() {
-		c.Abort(ErrStopped)
-	}
-	l.NewAlarm(l.abortAll).Set(tickLength)
 }

@@ -12,7 +12,7 @@ func (c *Conn) Move(to *Loop) {
 	if c.is(ending) {
 		return
 	}
-	if to.engine != l.engine || c.is(connecting|moving) {
+	if to.engine != l.engine || c.is(connecting|handshaking|moving) {
 		panic("Move needs an established connection at rest, and a loop of its engine")
 	}
 	c.state |= moving
@@ -27,9 +27,8 @@ func (l *Loop) sendLeaving() {
 			continue // it began to close instead
 		}
 		to := c.rare.moveTo
-		if c.rare.moveTo = nil; c.rare.job == nil && c.rare.err == nil {
-			c.rare = nil
-		}
+		c.rare.moveTo = nil
+		c.tidyRare()
 		if to == l {
 			l.arrive(c)
 			continue

@@ -2,8 +2,11 @@ package engine
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"log/slog"
 	"runtime"
+	"slices"
 	"time"
 )
 
@@ -39,6 +42,9 @@ type Options struct {
 	// Buffers is the budget for all connections' buffers, in bytes; by default
 	// 256 MiB. Past it, the largest holders are closed.
 	Buffers int
+	// Handshakes limits the TLS handshakes under way; by default 4,096. Further
+	// ones wait, and displace any that has taken over a second.
+	Handshakes int
 	// StallTimeout is how long output or a partial message may make no
 	// progress; by default 30 s.
 	StallTimeout time.Duration
@@ -54,8 +60,19 @@ func (o Options) withDefaults() Options {
 	o.Workers = cmp.Or(o.Workers, o.Loops)
 	o.Gather = cmp.Or(o.Gather, 250*time.Microsecond)
 	o.Buffers = cmp.Or(o.Buffers, 256<<20)
+	o.Handshakes = cmp.Or(o.Handshakes, 4096)
 	o.StallTimeout = cmp.Or(o.StallTimeout, 30*time.Second)
 	o.CloseTimeout = cmp.Or(o.CloseTimeout, 5*time.Second)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	return o
+}
+
+func (o Options) check() error {
+	if !slices.Contains([]Kind{Auto, Uring, Epoll}, o.Kind) {
+		return fmt.Errorf("unknown engine %q: use auto, uring or epoll", o.Kind)
+	}
+	if min(o.Loops, o.Workers, o.MaxConns, o.Buffers, o.Handshakes) < 0 || min(o.StallTimeout, o.CloseTimeout) < 0 {
+		return errors.New("engine options other than Gather cannot be negative")
+	}
+	return nil
 }

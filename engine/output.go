@@ -27,9 +27,21 @@ func (c *Conn) Write(p []byte) {
 		l.notify(c, noticeOutput)
 		return
 	}
+	if c.is(encrypted) {
+		l.writeClear(c, p)
+	} else {
+		l.enqueue(c, p)
+	}
+	if l.unflushedBytes += len(p); l.unflushedBytes >= earlyFlush {
+		l.flush()
+		l.enforceBudget()
+	}
+}
+
+// enqueue adds bytes for the socket.
+func (l *Loop) enqueue(c *Conn, p []byte) {
 	b := l.buffersOf(c)
 	b.queued += len(p)
-	l.unflushedBytes += len(p)
 	for len(p) > 0 {
 		if n := len(b.out); n == 0 || len(b.out[n-1]) == maxChunk {
 			b.out = append(b.out, nil)
@@ -47,10 +59,6 @@ func (c *Conn) Write(p []byte) {
 	if !c.is(blocked | connecting) {
 		l.queueFlush(c)
 	}
-	if l.unflushedBytes >= earlyFlush {
-		l.flush()
-		l.enforceBudget()
-	}
 }
 
 // Full reports whether output is backing up. If so, Drained will follow.
@@ -61,7 +69,7 @@ func (c *Conn) Queued() int {
 	if c.buf == nil {
 		return 0
 	}
-	return c.buf.queued
+	return c.buf.queued + len(c.buf.clear)
 }
 
 func (l *Loop) queueFlush(c *Conn) {
@@ -78,12 +86,14 @@ func (l *Loop) flush() {
 		batch := l.writes[:0]
 		for ; next < len(l.unflushed) && len(batch) < batchSize; next++ {
 			c := l.unflushed[next]
+			l.seal(c)
 			c.state &^= inUnflushed
-			if c.Queued() > 0 && !c.is(dead) {
+			if c.buf != nil && c.buf.queued > 0 && !c.is(dead) {
 				batch = append(batch, transfer{conn: c, data: c.buf.out[0][c.buf.sent:]})
 			}
 		}
 		l.poller.send(batch)
+		countBytes(&l.counters.bytesOut, batch)
 		for i := range batch {
 			l.sent(&batch[i])
 		}
@@ -116,7 +126,7 @@ func (l *Loop) sent(t *transfer) {
 	}
 	l.giveBack(c, b.out[0])
 	b.out, b.sent = slices.Delete(b.out, 0, 1), 0
-	if b.queued > 0 {
+	if l.seal(c); b.queued > 0 {
 		l.queueFlush(c)
 	} else {
 		l.outputGone(c)
@@ -148,6 +158,7 @@ func (l *Loop) breakOutput(c *Conn, err error) {
 }
 
 func (l *Loop) dropOutput(c *Conn) {
+	l.dropClear(c)
 	if b := c.buf; b != nil {
 		for _, chunk := range b.out {
 			l.giveBack(c, chunk)

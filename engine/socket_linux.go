@@ -134,6 +134,7 @@ func unacknowledged(fd int32) int {
 	return int(n)
 }
 
+func shutDownInput(fd int32)  { _ = unix.Shutdown(int(fd), unix.SHUT_RD) }
 func shutDownOutput(fd int32) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) }
 
 // closeSocket does not retry: Linux frees the descriptor even if close fails.

@@ -67,6 +67,7 @@ const (
 	partialTimer
 	silenceTimer
 	attemptTimer
+	handshakeTimer
 	noTimer
 )
 
@@ -85,16 +86,19 @@ func (l *Loop) firstTimer(c *Conn) (first timer, due tick) {
 		consider(deadlineTimer, c.deadline)
 	}
 	if c.is(blocked) {
-		consider(outputTimer, c.buf.stall.checked+ticks(l.engine.options.StallTimeout/stallChecks))
+		consider(outputTimer, c.buf.stall.checked+ticks(l.options.StallTimeout/stallChecks))
 	}
 	if c.is(hasPartial) && !c.is(held|ending) {
-		consider(partialTimer, c.progressed+ticks(l.engine.options.StallTimeout))
+		consider(partialTimer, c.progressed+ticks(l.options.StallTimeout))
 	}
 	if c.silence > 0 && !c.is(held|ending|blocked|connecting) {
 		consider(silenceTimer, c.heard+c.silence)
 	}
 	if c.is(connecting) && c.rare != nil && len(c.rare.untried) > 0 {
 		consider(attemptTimer, c.progressed+ticks(attemptTimeout))
+	}
+	if c.is(handshaking) && !c.is(ending) && c.rare.tls.timed {
+		consider(handshakeTimer, c.rare.tls.until)
 	}
 	return first, due
 }
@@ -135,6 +139,8 @@ func (l *Loop) fire(c *Conn, t timer, due tick) {
 		}
 	case t == outputTimer:
 		l.checkOutput(c)
+	case t == handshakeTimer:
+		c.Abort(errHandshakeTimeout)
 	case t == attemptTimer:
 		l.dialNext(c, nil)
 	case c.is(inReady) && c.heard.before(due):
@@ -156,7 +162,7 @@ func (l *Loop) checkOutput(c *Conn) {
 		s.since = l.tick
 	}
 	s.checked, s.unacknowledged = l.tick, left
-	if !l.tick.before(s.since + ticks(l.engine.options.StallTimeout)) {
+	if !l.tick.before(s.since + ticks(l.options.StallTimeout)) {
 		c.Abort(ErrStalled)
 	}
 }

@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"context"
+	"time"
+)
+
+// stopGrace is how long last words may take to leave at Close.
+const stopGrace = time.Second
+
+// Shutdown is Drain and then Close.
+func (e *Engine) Shutdown(ctx context.Context) {
+	e.Drain(ctx)
+	e.Close()
+}
+
+// Drain stops accepting, sends Draining to every handler, and waits until the
+// accepted connections have closed or ctx ends.
+func (e *Engine) Drain(ctx context.Context) {
+	e.draining.Store(true)
+	for _, l := range e.loops {
+		l.call(l.drain)
+	}
+	e.awaitVacancy(ctx)
+}
+
+// Disperse follows Drain. It expels the accepted connections with ErrStopped,
+// evenly over the given time, so that their peers do not all return at once. It
+// returns when that is done, or ctx ends.
+func (e *Engine) Disperse(ctx context.Context, over time.Duration) {
+	for _, l := range e.loops {
+		l.call(func() { l.disperse(over) })
+	}
+	ctx, cancel := context.WithTimeout(ctx, over)
+	defer cancel()
+	e.awaitVacancy(ctx)
+}
+
+func (e *Engine) awaitVacancy(ctx context.Context) {
+	for e.accepted.Load() > 0 && ctx.Err() == nil {
+		select {
+		case <-e.vacant:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Close expels every connection with ErrStopped, gives their last words up to
+// a second to leave, and returns when all of the engine's goroutines have ended.
+func (e *Engine) Close() {
+	e.stopOnce.Do(func() {
+		for _, l := range e.loops {
+			l.send(task{run: l.stop})
+		}
+		e.running.Wait()
+		e.cancelLookups() // not before, or a dial would fail for this reason
+		e.workers.stop()
+		e.lookups.stop()
+	})
+}
+
+func (l *Loop) drain() {
+	l.closeListeners()
+	for c := range l.conns.all() {
+		l.notify(c, noticeDraining)
+	}
+}
+
+func (l *Loop) disperse(over time.Duration) {
+	var leaving []Handle
+	for c := range l.conns.all() {
+		if c.is(accepted) {
+			leaving = append(leaving, c.Handle())
+		}
+	}
+	next, start := 0, l.now
+	var alarm *Alarm
+	alarm = l.NewAlarm(func() {
+		for ; next < len(leaving) && over/time.Duration(len(leaving))*time.Duration(next) <= l.now-start; next++ {
+			_ = leaving[next].Post(func(c *Conn) { c.Loop().expel(c, ErrStopped) }) // Close takes what this misses
+		}
+		if next < len(leaving) {
+			alarm.Set(tickLength)
+		}
+	})
+	alarm.Set(0)
+}
+
+func (l *Loop) stop() {
+	l.stopping = true
+	l.closeListeners()
+	for c := range l.conns.all() {
+		l.expel(c, ErrStopped)
+	}
+	l.NewAlarm(l.abortAll).Set(stopGrace)
+}
+
+// abortAll repeats, since a connection may still be on its way from another loop.
+func (l *Loop) abortAll() {
+	for c := range l.conns.all() {
+		c.Abort(ErrStopped)
+	}
+	l.NewAlarm(l.abortAll).Set(tickLength)
+}

@@ -1,0 +1,26 @@
+package tally
+
+import (
+	"testing"
+	"time"
+)
+
+func TestBoundsAreInclusiveAndSnapshotsAdd(t *testing.T) {
+	var a, b Histogram
+	a.Observe(0)
+	a.Observe(firstBound)
+	b.Observe(firstBound + 1)
+	b.Observe(time.Hour)
+	var s Snapshot
+	s.Add(&a)
+	s.Add(&b)
+	count, atMost := s.Cumulative()
+	if count != 4 || s.Sum != time.Hour+2*firstBound+1 {
+		t.Errorf("count %d, sum %v", count, s.Sum)
+	}
+	for bound, want := range map[time.Duration]uint64{firstBound: 2, 2 * firstBound: 3, firstBound << (buckets - 1): 3} {
+		if got := atMost[bound.Seconds()]; got != want {
+			t.Errorf("%d at most %v, want %d", got, bound, want)
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package testenv
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"net"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+// A CA is a certificate authority that exists for one test.
+type CA struct {
+	t    testing.TB
+	root tls.Certificate
+}
+
+// NewCA makes one.
+func NewCA(t testing.TB) *CA {
+	ca := &CA{t: t}
+	ca.root = ca.sign(&x509.Certificate{
+		Subject: pkix.Name{CommonName: rand.Text()}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+	})
+	return ca
+}
+
+func (ca *CA) must(err error) {
+	ca.t.Helper()
+	if err != nil {
+		ca.t.Fatal(err)
+	}
+}
+
+func (ca *CA) sign(template *x509.Certificate) tls.Certificate {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	ca.must(err)
+	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
+	parent, signer := ca.root.Leaf, ca.root.PrivateKey
+	if parent == nil {
+		parent, signer = template, key
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, parent, key.Public(), signer)
+	ca.must(err)
+	leaf, err := x509.ParseCertificate(der)
+	ca.must(err)
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: leaf}
+}
+
+// Issue returns a new certificate for a host name or an IP address.
+func (ca *CA) Issue(name string) tls.Certificate {
+	if ip := net.ParseIP(name); ip != nil {
+		return ca.sign(&x509.Certificate{IPAddresses: []net.IP{ip}})
+	}
+	return ca.sign(&x509.Certificate{DNSNames: []string{name}})
+}
+
+// Server returns the settings of a server with a new certificate for name.
+func (ca *CA) Server(name string) *tls.Config {
+	return &tls.Config{Certificates: []tls.Certificate{ca.Issue(name)}}
+}
+
+// Client returns the settings of a client that trusts only this CA.
+func (ca *CA) Client(serverName string) *tls.Config {
+	roots := x509.NewCertPool()
+	roots.AddCert(ca.root.Leaf)
+	return &tls.Config{RootCAs: roots, ServerName: serverName}
+}
+
+// RootFile returns the path of the CA's own certificate, in PEM.
+func (ca *CA) RootFile() string {
+	path := filepath.Join(ca.t.TempDir(), "ca.pem")
+	ca.write(path, "CERTIFICATE", ca.root.Leaf.Raw)
+	return path
+}
+
+// IssueFiles writes a new certificate for name, and its key, in PEM.
+func (ca *CA) IssueFiles(name, certFile, keyFile string) *x509.Certificate {
+	issued := ca.Issue(name)
+	key, err := x509.MarshalPKCS8PrivateKey(issued.PrivateKey)
+	ca.must(err)
+	ca.write(certFile, "CERTIFICATE", issued.Leaf.Raw)
+	ca.write(keyFile, "PRIVATE KEY", key)
+	return issued.Leaf
+}
+
+func (ca *CA) write(path, kind string, der []byte) {
+	ca.must(os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
+}
