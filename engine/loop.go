@@ -86,6 +86,9 @@ func newLoop(e *Engine, p *poller) *Loop {
 // Any goroutine may ask.
 func (l *Loop) Index() int { return l.index }
 
+// Now returns the time at which this turn began, at less cost than time.Now.
+func (l *Loop) Now() time.Time { return l.engine.epoch.Add(l.now) }
+
 func (l *Loop) run() {
 	for !l.stopped {
 		l.wait()

@@ -2,6 +2,7 @@ package websocket
 
 import (
 	"cmp"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net/http"
@@ -27,6 +28,8 @@ type DialOptions struct {
 	Subprotocols []string
 	// Timeout bounds connecting and the handshake; by default 10 s.
 	Timeout time.Duration
+	// TLS applies to a wss:// URL. By default the system's roots verify its host.
+	TLS *tls.Config
 }
 
 // A Dialer opens WebSockets to one URL. Any number of loops may share it.
@@ -35,15 +38,19 @@ type Dialer struct {
 	fields  []byte
 	limits  *ws.Limits
 	timeout time.Duration
+	tls     *tls.Config
 }
 
-// NewDialer checks a ws:// URL and its options.
+// NewDialer checks a ws:// or wss:// URL and its options.
 func NewDialer(url string, options DialOptions) (*Dialer, error) {
 	target, err := ws.ParseTarget(url)
 	if err != nil {
 		return nil, err
 	}
 	d := &Dialer{target: target, limits: options.withDefaults(), timeout: cmp.Or(options.Timeout, 10*time.Second)}
+	if target.TLS {
+		d.tls = target.TLSConfig(options.TLS)
+	}
 	for name, values := range options.Header {
 		for _, value := range values {
 			if !httphead.IsToken(name) || !httphead.IsValue(value) {
@@ -81,6 +88,9 @@ func (d *Dialer) Dial(l *engine.Loop, choose func(subprotocol string) Handler, f
 func (d *Dialer) DialFrom(local netip.AddrPort, l *engine.Loop, choose func(subprotocol string) Handler, failed func(error)) {
 	h := &dialling{dialer: d, choose: choose, failed: failed}
 	transport := l.DialFrom(local, d.target.Address, h)
+	if d.tls != nil {
+		transport.UseTLS(d.tls)
+	}
 	transport.SetDeadline(d.timeout)
 	h.proof = ws.Request(transport, &d.target, d.fields)
 }

@@ -15,11 +15,12 @@ import (
 
 // A Gateway serves one pool. Its methods may be called from any goroutine.
 type Gateway struct {
-	config config.Pool
-	limits *ws.Limits
-	log    *slog.Logger
-	pool   *pool.Pool
-	fields []byte // of the handshake of a connection that is not for one client
+	config   config.Pool
+	limits   *ws.Limits
+	log      *slog.Logger
+	pool     *pool.Pool
+	fields   []byte     // of the handshake of a connection that is not for one client
+	counters []counters // by loop
 
 	// Owned by the reconciler.
 	loops []*engine.Loop
@@ -28,7 +29,7 @@ type Gateway struct {
 
 // New starts dialling the pool's ready connections. Stop ends that.
 func New(e *engine.Engine, settings config.Pool, limits ws.Limits, log *slog.Logger) (*Gateway, error) {
-	g := &Gateway{config: settings, limits: &limits, log: log.With("pool", settings.Name), loops: e.Loops()}
+	g := &Gateway{config: settings, limits: &limits, log: log.With("pool", settings.Name), loops: e.Loops(), counters: make([]counters, len(e.Loops()))}
 	if settings.Subprotocol != "" {
 		g.fields = ws.AppendField(nil, ws.ProtocolField, settings.Subprotocol)
 	}

@@ -3,6 +3,7 @@ package ws
 import (
 	"bytes"
 	"cmp"
+	"crypto/tls"
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
@@ -34,23 +35,38 @@ type Target struct {
 	Address     string // host and port, to dial
 	Host        string // for the Host header
 	Path, Query string // escaped; Path is never empty
+	TLS         bool
 }
 
-// ParseTarget reads a ws:// URL.
+// ParseTarget reads a ws:// or wss:// URL.
 func ParseTarget(text string) (Target, error) {
 	u, err := url.Parse(text)
 	if err != nil {
 		return Target{}, err
 	}
-	if u.Scheme != "ws" || u.Hostname() == "" || u.User != nil || u.Fragment != "" {
-		return Target{}, fmt.Errorf("%q is not of the form ws://HOST[:PORT][/PATH][?QUERY]", u.Redacted())
+	port := map[string]string{"ws": "80", "wss": "443"}[u.Scheme]
+	if port == "" || u.Hostname() == "" || u.User != nil || u.Fragment != "" {
+		return Target{}, fmt.Errorf("%q is not of the form ws[s]://HOST[:PORT][/PATH][?QUERY]", u.Redacted())
 	}
 	return Target{
-		Address: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "80")),
+		Address: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port)),
 		Host:    u.Host,
 		Path:    cmp.Or(u.EscapedPath(), "/"),
 		Query:   strings.ReplaceAll(u.RawQuery, " ", "%20"),
+		TLS:     u.Scheme == "wss",
 	}, nil
+}
+
+// TLSConfig returns base, which may be nil, as a dial of t needs it. It offers
+// only HTTP/1.1: a server that also speaks HTTP/2 would choose that, where
+// there is no Upgrade.
+func (t *Target) TLSConfig(base *tls.Config) *tls.Config {
+	config := cmp.Or(base, new(tls.Config)).Clone()
+	host, _, _ := net.SplitHostPort(t.Address)
+	config.ServerName = cmp.Or(config.ServerName, host)
+	config.NextProtos = []string{"http/1.1"}
+	config.DynamicRecordSizingDisabled = true // a message is of use only when whole
+	return config
 }
 
 // Request writes an opening handshake, and returns the proof that the answer
