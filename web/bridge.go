@@ -3,6 +3,7 @@ package web
 import (
 	"bytes"
 	"cmp"
+	"crypto/tls"
 	"io"
 	"net"
 	"net/http"
@@ -21,6 +22,7 @@ const bridgeBuffer = 16 << 10
 type bridge struct {
 	handle        engine.Handle
 	local, remote net.Addr
+	tls           *tls.ConnectionState
 	drain         func()
 
 	mu      sync.Mutex
@@ -47,6 +49,7 @@ func newBridge(c *engine.Conn, drain func()) *bridge {
 		handle: c.Handle(),
 		local:  net.TCPAddrFromAddrPort(c.LocalAddr()),
 		remote: net.TCPAddrFromAddrPort(c.RemoteAddr()),
+		tls:    c.TLS(),
 		drain:  drain,
 	}
 	b.changed.L = &b.mu

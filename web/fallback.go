@@ -31,15 +31,18 @@ type fallback struct {
 
 type bridgeKey struct{}
 
+func bridgeOf(r *http.Request) *bridge { return r.Context().Value(bridgeKey{}).(*bridge) }
+
 func startFallback(s *Server) *fallback {
 	f := &fallback{server: s, incoming: make(chan *bridge, fallbackQueue), closed: make(chan struct{})}
+	options := s.settings.Load()
 	f.http = &http.Server{
 		Handler:           f,
-		MaxHeaderBytes:    s.options.HeadSize,
-		ReadHeaderTimeout: s.options.HeadTimeout,
-		ReadTimeout:       s.options.HeadTimeout + s.options.StallTimeout, // for bodies that net/http reads without us
-		IdleTimeout:       s.options.IdleTimeout,
-		ErrorLog:          slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn),
+		MaxHeaderBytes:    options.HeadSize,
+		ReadHeaderTimeout: options.HeadTimeout,
+		ReadTimeout:       options.HeadTimeout + options.StallTimeout, // for bodies that net/http reads without us
+		IdleTimeout:       options.IdleTimeout,
+		ErrorLog:          slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
 		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
 			return context.WithValue(ctx, bridgeKey{}, c)
 		},
@@ -98,14 +101,15 @@ func (f *fallback) Close() error   { close(f.closed); return nil } // net/http c
 func (f *fallback) Addr() net.Addr { return &net.TCPAddr{} }
 
 func (f *fallback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	options := &f.server.options
+	options := f.server.settings.Load()
+	r.TLS = bridgeOf(r).tls
 	if r.ContentLength != 0 {
 		body := &timedBody{ReadCloser: r.Body, control: http.NewResponseController(w), timeout: options.StallTimeout}
 		body.extend() // net/http reads what the handler leaves
 		r = r.WithContext(r.Context())
 		r.Body = http.MaxBytesReader(w, body, int64(options.BodySize))
 	}
-	route, _, err := f.server.routes.find([]byte(sentPath(r)))
+	route, _, err := options.routes.find([]byte(sentPath(r)))
 	switch {
 	case err != nil:
 		refuseRequest(w, r, err.status, err.text)
@@ -160,7 +164,7 @@ func (f *fallback) giveBack(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	early, _ := buffered.Peek(buffered.Reader.Buffered())
-	r.Context().Value(bridgeKey{}).(*bridge).leave(len(early) > 0, func(c *engine.Conn) {
+	bridgeOf(r).leave(len(early) > 0, func(c *engine.Conn) {
 		c.SetHandler(f.server.Handler())
 		f.server.upgrade(c, head.Bytes())
 	})

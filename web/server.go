@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"throng/engine"
@@ -33,28 +34,45 @@ type Options struct {
 	Logger *slog.Logger
 }
 
+func (o Options) withDefaults() Options {
+	o.HeadSize = cmp.Or(o.HeadSize, 32<<10)
+	o.HeadTimeout = cmp.Or(o.HeadTimeout, 10*time.Second)
+	o.BodySize = cmp.Or(o.BodySize, 16<<20)
+	o.StallTimeout = cmp.Or(o.StallTimeout, 30*time.Second)
+	o.IdleTimeout = cmp.Or(o.IdleTimeout, 5*time.Minute)
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	return o
+}
+
 // A Server routes requests. Its methods may be called from any goroutine.
 type Server struct {
-	options  Options
-	routes   routes
+	settings atomic.Pointer[settings]
 	fallback *fallback
+}
+
+type settings struct {
+	Options
+	routes routes
 }
 
 // NewServer returns a server for the routes. Close stops it.
 func NewServer(options Options, list ...Route) (*Server, error) {
-	options.HeadSize = cmp.Or(options.HeadSize, 32<<10)
-	options.HeadTimeout = cmp.Or(options.HeadTimeout, 10*time.Second)
-	options.BodySize = cmp.Or(options.BodySize, 16<<20)
-	options.StallTimeout = cmp.Or(options.StallTimeout, 30*time.Second)
-	options.IdleTimeout = cmp.Or(options.IdleTimeout, 5*time.Minute)
-	options.Logger = cmp.Or(options.Logger, slog.Default())
-	routes, err := newRoutes(list)
-	if err != nil {
+	s := new(Server)
+	if err := s.Update(options, list...); err != nil {
 		return nil, err
 	}
-	s := &Server{options: options, routes: routes}
 	s.fallback = startFallback(s)
 	return s, nil
+}
+
+// Update replaces the options and routes for further requests. On a connection
+// that net/http keeps alive, the limits of heads and idle time stay the first ones.
+func (s *Server) Update(options Options, list ...Route) error {
+	routes, err := newRoutes(list)
+	if err == nil {
+		s.settings.Store(&settings{options.withDefaults(), routes})
+	}
+	return err
 }
 
 // Handler returns what to give to engine.Engine.Listen.
@@ -69,14 +87,15 @@ func (s *Server) Close() { s.fallback.close() }
 type headReader Server
 
 func (h *headReader) OnEvent(c *engine.Conn, event engine.Event) {
+	options := h.settings.Load()
 	switch event {
 	case engine.Opened:
-		c.SetDeadline(h.options.HeadTimeout)
+		c.SetDeadline(options.HeadTimeout)
 	case engine.Draining:
 		h.fallback.drain() // or that request would be kept alive
-		c.SetDeadline(min(drainGrace, h.options.HeadTimeout))
+		c.SetDeadline(min(drainGrace, options.HeadTimeout))
 	case engine.Deadline:
-		Refuse(c, http.StatusRequestTimeout, fmt.Sprintf("no whole request head within head_timeout (%v)", h.options.HeadTimeout))
+		Refuse(c, http.StatusRequestTimeout, fmt.Sprintf("no whole request head within head_timeout (%v)", options.HeadTimeout))
 	case engine.EOF:
 		if len(c.Unread()) > 0 {
 			Refuse(c, http.StatusBadRequest, "the request head is cut short")
@@ -87,10 +106,11 @@ func (h *headReader) OnEvent(c *engine.Conn, event engine.Event) {
 }
 
 func (h *headReader) OnData(c *engine.Conn, data []byte) int {
+	options := h.settings.Load()
 	length := httphead.End(data, c.Seen())
 	switch {
-	case length > h.options.HeadSize || length == 0 && len(data) >= h.options.HeadSize:
-		Refuse(c, http.StatusRequestHeaderFieldsTooLarge, fmt.Sprintf("the request head is over head_size (%d bytes)", h.options.HeadSize))
+	case length > options.HeadSize || length == 0 && len(data) >= options.HeadSize:
+		Refuse(c, http.StatusRequestHeaderFieldsTooLarge, fmt.Sprintf("the request head is over head_size (%d bytes)", options.HeadSize))
 	case length == 0 && httphead.NotRequest(data, c.Seen()):
 		Refuse(c, http.StatusBadRequest, "this port speaks HTTP")
 	case length > 0:
@@ -115,7 +135,7 @@ func (s *Server) upgrade(c *engine.Conn, head []byte) bool {
 	if !ok || !r.Fields.HasToken("Upgrade", "websocket") {
 		return false
 	}
-	route, rest, err := s.routes.find(r.Path)
+	route, rest, err := s.settings.Load().routes.find(r.Path)
 	if err != nil {
 		Refuse(c, err.status, err.text)
 		return true
