@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -62,6 +63,8 @@ func runBench(ctx context.Context, flags *benchFlags) (bench.Outcome, error) {
 	display := bench.Display{Out: os.Stderr, Terminal: term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb"}
 	defer display.Clear()
 	options := flags.options
+	options.Cores = runtime.GOMAXPROCS(0)
+	bench.MakeRoomFor(options.Cores)
 	options.Worker, options.Progress, options.Log = []string{self, "bench", "--worker", "-"}, display.Show, os.Stderr
 	return bench.Run(ctx, flags.plan, options)
 }

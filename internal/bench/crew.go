@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"runtime"
 	"sync"
 
 	"throng/internal/bench/report"
@@ -26,7 +25,7 @@ func processesFor(connections, limit, cores int) int {
 }
 
 func newCrew(plan Plan, address netip.AddrPort, options *Options) (*crew, error) {
-	cores := runtime.GOMAXPROCS(0)
+	cores := options.Cores
 	processes := cmp.Or(plan.Processes, processesFor(plan.Connections, descriptorLimit(), cores))
 	j := job{Plan: plan, Address: address, Of: processes, Loops: max(min(cores, plan.Connections)/processes, 1)}
 	c := &crew{tallies: make([]tally, processes), loops: processes * j.Loops}

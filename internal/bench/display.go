@@ -54,7 +54,7 @@ func (d *Display) Show(p Progress) {
 	connections := fmt.Sprintf("%s of %s", whole(p.Point.Connections), whole(p.Settings.Connections))
 	rates := whole(rate) + "/s"
 	if p.Settings.Rate > 0 {
-		rates += " of " + humanize.CommafWithDigits(p.Settings.Rate, 3) + "/s"
+		rates += " of " + humanize.Commaf(math.Round(p.Settings.Rate*1000)/1000) + "/s"
 	}
 	latency := "-"
 	if p.Point.Max > 0 {

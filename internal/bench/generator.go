@@ -4,6 +4,7 @@ import (
 	"io"
 	"log/slog"
 	"net/netip"
+	"runtime"
 	"time"
 
 	"throng/engine"
@@ -51,6 +52,11 @@ type generator struct {
 	// spares take the place of the shards' tallies, which are merged off the loops.
 	spares []*tally
 }
+
+// MakeRoomFor gives the Go scheduler one processor more than there are loops.
+// With none idle, it hands over a loop's processor each time that the loop
+// sleeps, and the tallies are merged in a loop's time.
+func MakeRoomFor(loops int) { runtime.GOMAXPROCS(loops + 1) }
 
 func newGenerator(j job, log io.Writer) (*generator, error) {
 	t, err := j.Plan.target()

@@ -57,7 +57,6 @@ func (r *runner) measure(ctx context.Context, plan Plan) (Outcome, error) {
 	if m.total.Connections > 0 && ctx.Err() == nil {
 		m.load(ctx)
 	}
-	m.endPoint()
 	m.result.Interrupted = ctx.Err() != nil
 	if after, err := doctor.ReadCounters(); err == nil && countersErr == nil {
 		m.result.Kernel = new(after.Since(counters))
@@ -80,10 +79,10 @@ func (m *measurement) connect(ctx context.Context) {
 	if ctx.Err() != nil {
 		m.give(order{verbStop, time.Now()})
 	}
+	m.endPoint()
 }
 
 func (m *measurement) load(ctx context.Context) {
-	m.endPoint()
 	atStart := readUsage(m.PIDs)
 	m.begin(Loading, verbLoad)
 	start := m.phaseBegan
@@ -106,6 +105,7 @@ func (m *measurement) load(ctx context.Context) {
 		time.Sleep(linger)
 	}
 	m.give(order{Verb: verbGiveUp})
+	m.endPoint()
 	if m.plan.Stream != nil {
 		length = time.Since(start) // sessions under way were played to their end
 	}

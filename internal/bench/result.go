@@ -2,7 +2,6 @@ package bench
 
 import (
 	"os"
-	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -79,7 +78,7 @@ func (m *measurement) sumUp() {
 	r.Sent, r.Received, r.BytesSent, r.BytesReceived = t.Sent, t.Received, t.BytesSent, t.BytesReceived
 	r.Rate, r.Errors = report.Ratio(t.Timely, r.Seconds), t.Errors
 	r.Latency, r.Curve = t.Latency.summary(), report.CurveOf(t.Latency.need(), resolution)
-	r.Client.Loops, r.Client.Lag = min(m.crew.loops, runtime.GOMAXPROCS(0)), t.Lag.summary()
+	r.Client.Loops, r.Client.Lag = min(m.crew.loops, m.Cores), t.Lag.summary()
 	if m.plan.Rate > 0 {
 		due := pace.Schedule{Rate: m.plan.Rate}.Count(time.Duration(r.Seconds * float64(time.Second)))
 		r.Unsent = max(due-t.Sent, 0)

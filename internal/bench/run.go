@@ -23,6 +23,8 @@ type Options struct {
 	Requirements []report.Requirement
 	// FindRate searches upwards from the plan's rate, with a run for each step.
 	FindRate bool
+	// Cores is how many loops to run, over all processes.
+	Cores int
 	// PIDs are the server's processes.
 	PIDs []int
 	// Worker is the command of a process that calls Work.

@@ -84,6 +84,7 @@ func Work(in io.Reader, out, log io.Writer) error {
 	if err := orders.Decode(&j); err != nil {
 		return fmt.Errorf("reading the worker's job: %w", err)
 	}
+	MakeRoomFor(j.Loops)
 	g, err := newGenerator(j, log)
 	if err != nil {
 		return err

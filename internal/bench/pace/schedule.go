@@ -32,6 +32,6 @@ func (s Schedule) Due(slot int64) time.Duration {
 
 // Count returns how many slots fall due before d has passed.
 func (s Schedule) Count(d time.Duration) int64 {
-	const roundingError = 1e-6 // else 0.1 a second for 30 s would be four
-	return int64(math.Ceil(max(d, 0).Seconds()*s.Rate - roundingError))
+	const roundingError = 1e-15 // else 1.1 a second for 100 s would be 111
+	return int64(math.Ceil(max(d, 0).Seconds() * s.Rate * (1 - roundingError)))
 }

@@ -18,7 +18,7 @@ type Window struct {
 	size      float64
 	tooSlow   time.Duration
 	fastest   time.Duration // handshake
-	roundTrip time.Duration // of the TCP connect alone, smoothed
+	roundTrip time.Duration // the fastest TCP connect
 	stalledAt time.Duration
 	stalled   bool
 }
@@ -31,12 +31,12 @@ func NewWindow(size int, timeout time.Duration) Window {
 // Size is at least 1.
 func (w *Window) Size() int { return int(w.size) }
 
-// Connected notes how long a SYN took to be answered.
+// Connected notes how long a SYN took to be answered. An average would take in
+// the SYNs that the kernel had to repeat, and then leave all stalls to the kernel.
 func (w *Window) Connected(took time.Duration) {
-	if w.roundTrip == 0 {
+	if w.roundTrip == 0 || took < w.roundTrip {
 		w.roundTrip = took
 	}
-	w.roundTrip += (took - w.roundTrip) / 8
 }
 
 // Completed notes how long a whole handshake took.

@@ -1,0 +1,100 @@
+package bench
+
+import (
+	"net"
+	"net/netip"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"throng/internal/bench/report"
+)
+
+type slowListener struct{ net.Listener }
+
+func (l slowListener) Accept() (net.Conn, error) {
+	time.Sleep(time.Millisecond)
+	return l.Listener.Accept()
+}
+
+// listenNarrowly has a backlog of 16, and accepts under 1,000 connections a second.
+func listenNarrowly(t *testing.T) net.Listener {
+	l := listen(t)
+	raw, err := l.(*net.TCPListener).SyscallConn()
+	if err == nil {
+		_ = raw.Control(func(fd uintptr) { err = syscall.Listen(int(fd), 16) })
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return slowListener{l}
+}
+
+func TestABurstAtANarrowListenQueueIsNamed(t *testing.T) {
+	plan := planFor(serve(t, "ws", listenNarrowly(t), echo))
+	plan.Connections, plan.ConnectRate, plan.Rate, plan.Timeout = 1000, ConnectUnlimited, 100, 1500*time.Millisecond
+	if v := run(t, plan).Verdict; v.Limit != report.LimitKernel || !strings.Contains(v.Reason, "listen queue") {
+		t.Errorf("verdict: %+v", v)
+	}
+}
+
+func TestAutomaticPacingGetsThroughANarrowListenQueue(t *testing.T) {
+	eachScheme(t, func(t *testing.T, scheme string) {
+		t.Parallel()
+		plan := planFor(serve(t, scheme, listenNarrowly(t), echo))
+		plan.Connections, plan.Rate = 1000, 5000 // one message each
+		o := run(t, plan)
+		wantErrors(t, o)
+		if o.Connections != 1000 || o.Received != 1000 {
+			t.Errorf("%d connected, and %d were answered", o.Connections, o.Received)
+		}
+	})
+}
+
+func TestConnectionsSpreadOverTheirSources(t *testing.T) {
+	var mu sync.Mutex
+	seen := map[netip.Addr]int{}
+	plan := planFor("tcp://" + serveTCP(t, listen(t), func(c net.Conn) {
+		mu.Lock()
+		defer mu.Unlock()
+		seen[c.RemoteAddr().(*net.TCPAddr).AddrPort().Addr()]++
+		c.Close()
+	}))
+	plan.Connections, plan.Idle, plan.Duration = 30, true, time.Hour
+	plan.SourceIPs = loopbackSources(netip.MustParseAddr("127.0.0.1"), 30, 40)
+	run(t, plan)
+	mu.Lock()
+	defer mu.Unlock()
+	if len(seen) != 3 || seen[plan.SourceIPs[0]] != 10 || seen[plan.SourceIPs[2]] != 10 {
+		t.Errorf("sources: %v", seen)
+	}
+	if sources := loopbackSources(netip.MustParseAddr("192.0.2.1"), 1e6, 0); sources != nil {
+		t.Errorf("a remote target got %d loopback sources", len(sources))
+	}
+}
+
+func TestRunningOutOfPortsIsTheClientsLimit(t *testing.T) {
+	plan := planFor(serve(t, "tcp", listen(t), echo))
+	// Binding to an address that the host lacks fails with the same error.
+	plan.SourceIPs = []netip.Addr{netip.MustParseAddr("192.0.2.255")}
+	if CheckSource(plan.SourceIPs[0]) == nil {
+		t.Skip("this host can bind to any address")
+	}
+	o := run(t, plan)
+	wantErrors(t, o, report.CausePorts)
+	if o.Verdict.Limit != report.LimitClient || !strings.Contains(o.Verdict.Remedy, "--source-ip") {
+		t.Errorf("verdict: %+v", o.Verdict)
+	}
+}
+
+func TestTheServersCostIsReported(t *testing.T) {
+	plan := planFor(serve(t, "tcp", listen(t), echo))
+	plan.Duration = 500 * time.Millisecond
+	o := runWith(t.Context(), t, plan, Options{PIDs: []int{os.Getpid()}})
+	if s := o.Server; s == nil || s.CPUPerMessage <= 0 || s.Memory <= 0 || s.Cores <= 0 {
+		t.Errorf("server: %+v", s)
+	}
+}

@@ -1,0 +1,251 @@
+package bench
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"throng/internal/bench/report"
+)
+
+func TestCountsAgreeWithTheServer(t *testing.T) {
+	eachScheme(t, func(t *testing.T, scheme string) {
+		for _, size := range []int{0, 3, 1000, 300_000} {
+			var served atomic.Int64
+			plan := planFor(serve(t, scheme, listen(t), func(m []byte) [][]byte { served.Add(1); return echo(m) }))
+			plan.Message, plan.Duration = Filler(size), 50*time.Millisecond
+			o := run(t, plan)
+			wantErrors(t, o)
+			if n := served.Load(); n == 0 || o.Sent != n || o.Received != n || o.Latency.Count != n || o.BytesReceived != n*int64(size) {
+				t.Errorf("size %d: the server answered %d", size, n)
+			}
+		}
+	})
+}
+
+func TestVerifyCatchesEachFault(t *testing.T) {
+	faults := map[string]answer{
+		"flipped":  func(m []byte) [][]byte { m[len(m)-1] ^= 1; return echo(m) },
+		"cut":      func(m []byte) [][]byte { return echo(m[:len(m)-1]) },
+		"longer":   func(m []byte) [][]byte { return echo(append(m, 'x')) },
+		"lost":     func([]byte) [][]byte { return nil },
+		"repeated": func(m []byte) [][]byte { return [][]byte{m, m} },
+	}
+	eachScheme(t, func(t *testing.T, scheme string) {
+		for name, fault := range faults {
+			for _, rate := range []float64{0, 200} {
+				t.Run(fmt.Sprint(name, rate), func(t *testing.T) {
+					t.Parallel()
+					var n atomic.Int64
+					plan := planFor(serve(t, scheme, listen(t), func(m []byte) [][]byte {
+						if n.Add(1) == 1 {
+							return fault(m)
+						}
+						return echo(m)
+					}))
+					plan.Connections, plan.Rate = 1, rate
+					if name == "lost" {
+						plan.Timeout = 500 * time.Millisecond
+					}
+					wantErrors(t, run(t, plan), report.CauseMismatch, report.CauseUnexpected, report.CauseNoReply)
+				})
+			}
+		}
+	})
+}
+
+func TestVerifyCatchesRepliesOnTheWrongConnection(t *testing.T) {
+	var turn atomic.Int64
+	swap := [2]chan []byte{make(chan []byte, 1), make(chan []byte, 1)}
+	plan := planFor(serve(t, "tcp", listen(t), func(m []byte) [][]byte {
+		if i := turn.Add(1) - 1; i < 2 {
+			swap[i] <- m
+			m = <-swap[1-i]
+		}
+		return echo(m)
+	}))
+	if o := run(t, plan); o.Errors[report.CauseMismatch] != 2 {
+		t.Errorf("errors %v", o.Errors)
+	}
+}
+
+func TestTheRateIsExact(t *testing.T) {
+	for _, c := range []struct {
+		rate                   float64
+		connections, processes int
+	}{{1, 8, 1}, {1, 8, 3}, {7, 3, 1}, {2000, 50, 2}} {
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
+			t.Parallel()
+			var served atomic.Int64
+			plan := planFor(serve(t, "tcp", listen(t), func(m []byte) [][]byte { served.Add(1); return echo(m) }))
+			plan.Rate, plan.Connections, plan.Processes, plan.Duration = c.rate, c.connections, c.processes, 2*time.Second
+			o := run(t, plan)
+			wantErrors(t, o)
+			if want := int64(2 * c.rate); served.Load() != want || o.Latency.Count != want || o.Client.Lag.Count != want || o.Unsent != 0 {
+				t.Errorf("the server got %d, want %d", served.Load(), want)
+			}
+			if o.Connections != c.connections || runtime.GOOS == "linux" && o.Client.Processes < c.processes {
+				t.Errorf("%d connections in %d processes", o.Connections, o.Client.Processes)
+			}
+		})
+	}
+}
+
+// A stall of S in a run of T delays the share S/T of the messages, evenly from S
+// down to nothing. A generator that waited for replies would show one slow message.
+func TestAStallHasItsTrueWeight(t *testing.T) {
+	eachScheme(t, func(t *testing.T, scheme string) {
+		t.Parallel()
+		var (
+			once  sync.Once
+			stall time.Duration
+			n     atomic.Int64
+		)
+		plan := planFor(serve(t, scheme, listen(t), func(m []byte) [][]byte {
+			if n.Add(1) >= 50 {
+				once.Do(func() { began := time.Now(); time.Sleep(time.Second); stall = time.Since(began) })
+			}
+			return echo(m)
+		}))
+		plan.Rate, plan.Duration = 200, 2500*time.Millisecond
+		o := run(t, plan)
+		wantErrors(t, o)
+		once.Do(func() {})
+		for share, got := range map[float64]float64{0: o.Latency.Max, 0.01: o.Latency.P99, 0.1: o.Latency.P90, 0.25: o.Latency.P75} {
+			// A busy machine can only add to it.
+			if want := 1000 * (stall.Seconds() - share*o.Seconds); got < want-20 || got > want+400 {
+				t.Errorf("the slowest %v took %v ms, want %v", share, got, want)
+			}
+		}
+	})
+}
+
+func TestATargetThatNeverAnswers(t *testing.T) {
+	for name, target := range map[string]func(net.Conn){
+		"reads": func(c net.Conn) { _, _ = io.Copy(io.Discard, c) },
+		"deaf":  func(net.Conn) {},
+	} {
+		t.Run(name, func(t *testing.T) {
+			plan := planFor("tcp://" + serveTCP(t, listen(t), target))
+			plan.Rate, plan.Message, plan.Duration, plan.Timeout = 2000, Filler(64<<10), time.Hour, 500*time.Millisecond
+			o := run(t, plan)
+			wantErrors(t, o, report.CauseNoReply)
+			if o.Errors.Total() != o.Sent || o.Received != 0 || o.Rate != 0 || o.Latency.Max < 500 || o.Latency.Count < o.Sent {
+				t.Error("the wait does not show")
+			}
+			if name == "deaf" && (o.BytesSent > 16<<20 || o.Unsent == 0) {
+				t.Errorf("%d bytes were queued for a target that takes none", o.BytesSent)
+			}
+		})
+	}
+}
+
+func TestMemoryDoesNotGrowWithMessages(t *testing.T) {
+	plan := planFor("tcp://" + serveTCP(t, listen(t), func(c net.Conn) { _, _ = io.Copy(io.Discard, c) }))
+	plan.Rate, plan.Message, plan.Duration, plan.Timeout = 500_000, nil, time.Second, 1200*time.Millisecond
+	type reading struct{ heap, sent int64 }
+	var readings []reading
+	var sent int64
+	runWith(t.Context(), t, plan, Options{Progress: func(p Progress) {
+		if sent += p.Point.Sent; p.Phase == Loading {
+			var stats runtime.MemStats
+			runtime.GC()
+			runtime.ReadMemStats(&stats)
+			readings = append(readings, reading{int64(stats.HeapAlloc), sent})
+		}
+	}})
+	first, last := readings[len(readings)/2], readings[len(readings)-1]
+	if grown := last.heap - first.heap; grown > 1<<20 {
+		t.Errorf("the heap grew by %d bytes over %d unanswered messages", grown, last.sent-first.sent)
+	}
+}
+
+func TestABacklogDoesNotCountTowardsTheRate(t *testing.T) {
+	plan := planFor(serve(t, "tcp", listen(t), func(m []byte) [][]byte { time.Sleep(10 * time.Millisecond); return echo(m) }))
+	plan.Connections, plan.Rate, plan.Duration = 1, 300, 300*time.Millisecond
+	if o := run(t, plan); o.Received != 90 || o.Rate > 150 {
+		t.Errorf("%d replies at %v a second from a server that can do 100", o.Received, o.Rate)
+	}
+}
+
+func TestARateBeyondTheGeneratorEndsAndIsItsOwnFault(t *testing.T) {
+	plan := planFor("tcp://" + serveTCP(t, listen(t), func(c net.Conn) { _, _ = io.Copy(c, c) }))
+	plan.Rate, plan.Message, plan.Verify = 1e9, nil, false
+	o := run(t, plan)
+	if o.Verdict.Limit != report.LimitClient || math.Abs(float64(o.Sent+o.Unsent)-2e8) > 1 {
+		t.Errorf("the limit was the %s", o.Verdict.Limit)
+	}
+}
+
+func TestHTTPResponsesOfEveryFraming(t *testing.T) {
+	var served atomic.Int64
+	url := "http://" + serveHTTP(t, listen(t), func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		switch served.Add(1) % 5 {
+		case 0:
+			w.Header().Set("Connection", "close")
+		case 1:
+			w.Header().Set("Transfer-Encoding", "identity") // the body ends with the connection
+		case 2:
+			w.WriteHeader(http.StatusEarlyHints)
+		case 3:
+			w.Header().Set("Trailer", "Sum")
+			defer w.Header().Set("Sum", "1")
+		}
+		_, _ = w.Write(body[:10])
+		w.(http.Flusher).Flush()
+		_, _ = w.Write(body[10:])
+	})
+	plan := planFor(url)
+	plan.Rate = 200
+	o := run(t, plan)
+	wantErrors(t, o)
+	if o.Received != 40 || served.Load() != 40 || o.Connections != 2 || o.Connect.Count <= 2 {
+		t.Errorf("served %d over %d connects", served.Load(), o.Connect.Count)
+	}
+}
+
+func TestHeadersArriveAndRefusalsCount(t *testing.T) {
+	address := serveHTTP(t, listen(t), func(w http.ResponseWriter, r *http.Request) {
+		if r.Host == "example.test" && r.Header.Get("X-Key") == "a: b" && r.RequestURI == "/p?token=secret" {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})
+	for _, scheme := range []string{"http", "ws"} {
+		plan := planFor(scheme + "://" + address + "/p?token=secret#part")
+		plan.Headers = []string{"host: example.test", "X-Key:a: b "}
+		o := run(t, plan)
+		wantErrors(t, o, report.CauseStatus(503))
+		if o.Received != 0 || strings.Contains(o.Text(), "secret") {
+			t.Error("a refusal counted as a reply, or the token shows")
+		}
+	}
+}
+
+func TestIdleConnectionsAnswerPingsAndSendNothingElse(t *testing.T) {
+	var pongs, messages atomic.Int64
+	plan := planFor(serveWebSocket(t, listen(t), func(c *websocket.Conn) {
+		c.SetPongHandler(func(string) error { pongs.Add(1); return c.Close() })
+		_ = c.WriteMessage(websocket.TextMessage, []byte("welcome"))
+		_ = c.WriteMessage(websocket.PingMessage, nil)
+		if _, _, err := c.ReadMessage(); err == nil {
+			messages.Add(1)
+		}
+	}))
+	plan.Idle, plan.Duration = true, time.Hour
+	o := run(t, plan)
+	wantErrors(t, o, report.CauseClosed)
+	if pongs.Load() != 2 || messages.Load() != 0 || o.Errors.Total() != 2 {
+		t.Errorf("%d pongs, %d messages", pongs.Load(), messages.Load())
+	}
+}

@@ -1,0 +1,67 @@
+package pace
+
+import (
+	"testing"
+	"time"
+)
+
+func TestAScheduleCountsTheSlotsDueBeforeItsEnd(t *testing.T) {
+	for _, rate := range []float64{MinRate, 0.1, 1, 3, 7.5, 1000, 123_457, 1e7} {
+		for _, d := range []time.Duration{time.Millisecond, time.Second, 30 * time.Second, 5 * time.Hour} {
+			s := Schedule{Rate: rate}
+			if n := s.Count(d); n > 0 && s.Due(n-1) >= d || s.Due(n) < d-time.Microsecond && n > 0 || n == 0 {
+				t.Errorf("%v a second for %v: %d slots, the last at %v", rate, d, n, s.Due(n-1))
+			}
+		}
+	}
+	if due := (Schedule{Rate: MinRate}).Due(1e12); due <= 0 {
+		t.Errorf("a far slot overflowed to %v", due)
+	}
+}
+
+func TestAWindowGrowsOnlyWhileThatIsFree(t *testing.T) {
+	after := func(took func(size int) time.Duration) int {
+		w := NewWindow(4, 5*time.Second)
+		for range 2000 {
+			w.Completed(took(w.Size()))
+		}
+		return w.Size()
+	}
+	if size := after(func(int) time.Duration { return 800 * time.Millisecond }); size != maxWindow {
+		t.Errorf("a distant target got %d", size)
+	}
+	if size := after(func(size int) time.Duration { return time.Duration(size) * 50 * time.Millisecond }); size > 14 {
+		t.Errorf("a target that takes one at a time got %d, which nears the timeout", size)
+	}
+}
+
+func TestAWindowHalvesOncePerBurstOfStalls(t *testing.T) {
+	w := NewWindow(16, time.Second)
+	if w.Patience(0) != 0 {
+		t.Error("impatient before any round trip is known")
+	}
+	w.Stalled(1, 10)
+	w.Stalled(2, 11)
+	w.Stalled(12, 20)
+	for _, took := range []time.Duration{synRetry, 10 * time.Millisecond, synRetry, synRetry} {
+		w.Connected(took)
+	}
+	if w.Size() != 4 || w.Patience(0) != 60*time.Millisecond || w.Patience(1) != 120*time.Millisecond || w.Patience(100) != 0 {
+		t.Errorf("%+v", w)
+	}
+}
+
+func TestASearchFindsTheCapacity(t *testing.T) {
+	for _, capacity := range []float64{0, 1, 30, 999, 1000, 54_321, 2 * MaxRate} {
+		var s Search
+		best, steps := 0.0, 0
+		for rate := 1000.0; rate > 0 && steps < 100; rate = s.Next(rate, rate <= capacity) {
+			if steps++; rate <= capacity {
+				best = rate
+			}
+		}
+		if steps > 20 || best*(1+precision) < capacity && capacity < MaxRate {
+			t.Errorf("capacity %v: found %v in %d steps", capacity, best, steps)
+		}
+	}
+}

@@ -1,0 +1,132 @@
+package bench
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net"
+	"net/netip"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"throng/internal/bench/report"
+)
+
+func TestABadTargetEndsTheRunWithItsCause(t *testing.T) {
+	closed := listen(t)
+	closed.Close()
+	says := func(text string) string {
+		return serveTCP(t, listen(t), func(c net.Conn) { _, _ = io.WriteString(c, text) })
+	}
+	banner, silent := says("SSH-2.0-test\r\n"), says("")
+	hangsUp := serveTCP(t, listen(t), func(c net.Conn) { _, _ = c.Read(make([]byte, 4096)); c.Close() })
+	for url, causes := range map[string][]report.Cause{
+		"ws://" + closed.Addr().String(): {report.CauseRefused},
+		"ws://" + silent:                 {report.CauseHandshakeTimeout},
+		"ws://" + banner:                 {report.CauseHandshake},
+		"ws://" + hangsUp:                {report.CauseClosed},
+		"http://" + silent:               {report.CauseNoReply},
+		"http://" + banner:               {report.CauseProtocol},
+		"http://" + hangsUp:              {report.CauseClosed},
+		"tcp://" + banner:                {report.CauseUnexpected, report.CauseMismatch},
+	} {
+		plan := planFor(url)
+		plan.Duration = time.Hour
+		if strings.HasSuffix(url, silent) {
+			plan.Connections, plan.Timeout = 100, 300*time.Millisecond
+		}
+		o := run(t, plan)
+		wantErrors(t, o, causes...)
+		if causes[0] == report.CauseHandshakeTimeout && o.Errors.Total() == 100 {
+			t.Error("it waited out every connection to a target that hangs")
+		}
+	}
+}
+
+func TestAnInterruptStillReports(t *testing.T) {
+	for _, processes := range []int{1, 2} {
+		ctx, interrupt := context.WithCancel(t.Context())
+		var served atomic.Int64
+		plan := planFor(serve(t, "ws", listen(t), func(m []byte) [][]byte {
+			if served.Add(1) == 20 {
+				interrupt()
+			}
+			return echo(m)
+		}))
+		plan.Rate, plan.Duration, plan.Processes = 200, time.Hour, processes
+		o := runWith(ctx, t, plan, Options{})
+		wantErrors(t, o)
+		if !o.Interrupted || o.Received != served.Load() || o.Unsent != 0 {
+			t.Errorf("%d processes: the server answered %d", processes, served.Load())
+		}
+	}
+}
+
+func TestConnectsKeepToTheirRate(t *testing.T) {
+	plan := planFor(serve(t, "tcp", listen(t), echo))
+	plan.Connections, plan.ConnectRate, plan.Idle = 21, 100, true
+	if o := run(t, plan); o.Connections != 21 || o.ConnectSeconds < 0.2 {
+		t.Errorf("%d connections in %v s", o.Connections, o.ConnectSeconds)
+	}
+}
+
+func TestAWorkerThatDiesIsCounted(t *testing.T) {
+	plan := planFor("tcp://127.0.0.1:1") // never dialled
+	plan.Processes = 2
+	c, err := newCrew(plan, netip.AddrPort{}, &Options{Worker: []string{os.Args[0], workerArgument}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.close()
+	if err := c.members[0].(*worker).process.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	var sum tally
+	c.obey(order{}, &sum)
+	c.obey(order{}, &sum)
+	if sum.Errors[report.CauseWorker] != 1 || c.members[1] == nil {
+		t.Errorf("errors %v", sum.Errors)
+	}
+}
+
+func TestProcessesFor(t *testing.T) {
+	for _, c := range [][3]int{{1, 20_000, 1}, {18_000, 20_000, 1}, {18_001, 20_000, 2}, {1_000_000, 20_000, 56}, {1000, 64, 12}, {10, 8, 1}} {
+		if got := processesFor(c[0], c[1], 2); got != c[2] {
+			t.Errorf("%d connections under a limit of %d: %d processes, want %d", c[0], c[1], got, c[2])
+		}
+	}
+}
+
+func TestFindRateStopsBelowTheServersCapacity(t *testing.T) {
+	plan := planFor(serve(t, "tcp", listen(t), func(m []byte) [][]byte { time.Sleep(10 * time.Millisecond); return echo(m) }))
+	plan.Connections, plan.Rate = 1, 40
+	requirements, _ := report.ParseRequirements([]string{"p50<5s", "rate>=1000"})
+	o := runWith(t.Context(), t, plan, Options{FindRate: true, Requirements: requirements})
+	if o.Search.Rate == 0 || o.Search.Rate > 160 || o.Settings.Rate != o.Search.Rate || len(o.Missed()) != 1 {
+		t.Errorf("found %v a second for a server that can do 100", o.Search.Rate)
+	}
+}
+
+func TestDisplay(t *testing.T) {
+	p := Progress{
+		Settings: report.Settings{Connections: 2000, Rate: 5000}, Phase: Loading, Elapsed: time.Second, Duration: 2 * time.Second,
+		Point: report.Point{Seconds: 1, Connections: 1500, Received: 4000, P50: 1, P99: 2, Max: 3},
+	}
+	for _, terminal := range []bool{false, true} {
+		var out bytes.Buffer
+		d := Display{Out: &out, Terminal: terminal}
+		d.Show(p)
+		d.Show(p)
+		d.Clear()
+		text := out.String()
+		if !strings.Contains(text, "1,500 of 2,000") || !strings.Contains(text, "4,000/s of 5,000/s") || strings.Contains(text, "\x1b") != terminal {
+			t.Errorf("terminal %v: %q", terminal, text)
+		}
+		if terminal && strings.Count(text, "\n") != strings.Count(text, "\x1b[A") {
+			t.Errorf("the panel is left on the screen: %q", text)
+		}
+	}
+}

@@ -1,0 +1,176 @@
+package bench
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/gorilla/websocket"
+	"go.uber.org/goleak"
+
+	"throng/internal/bench/report"
+)
+
+const workerArgument = "bench-worker"
+
+func TestMain(m *testing.M) {
+	if len(os.Args) == 2 && os.Args[1] == workerArgument {
+		if err := Work(os.Stdin, os.Stdout, os.Stderr); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		return
+	}
+	goleak.VerifyTestMain(m)
+}
+
+// planFor is a short verified closed loop.
+func planFor(url string) Plan {
+	p := Plan{URL: url, Connections: 2, Duration: 200 * time.Millisecond, Timeout: 10 * time.Second, Message: Filler(100), Stamped: true, Verify: true}
+	if p.Scheme() == "http" {
+		p.Method = http.MethodPost
+	}
+	return p
+}
+
+func run(t *testing.T, plan Plan) Outcome { return runWith(t.Context(), t, plan, Options{}) }
+
+func runWith(ctx context.Context, t *testing.T, plan Plan, options Options) Outcome {
+	t.Helper()
+	if err := plan.Check(); err != nil {
+		t.Fatal(err)
+	}
+	options.Cores, options.Worker, options.Log = 2, []string{os.Args[0], workerArgument}, os.Stderr
+	o, err := Run(ctx, plan, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := o.WriteJSON(io.Discard); err != nil { // as it would for a NaN
+		t.Fatal(err)
+	}
+	t.Log("\n" + o.Text() + o.FirstError)
+	return o
+}
+
+// wantErrors checks that the run had errors of these causes and no other.
+func wantErrors(t *testing.T, o Outcome, causes ...report.Cause) {
+	t.Helper()
+	var n int64
+	for _, cause := range causes {
+		n += o.Errors[cause]
+	}
+	if n != o.Errors.Total() || n == 0 && len(causes) > 0 {
+		t.Fatalf("errors %v (%s), want %v", o.Errors, o.FirstError, causes)
+	}
+}
+
+func listen(t *testing.T) net.Listener {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return l
+}
+
+// serveTCP returns the listener's address. Connections stay open until the test ends.
+func serveTCP(t *testing.T, l net.Listener, serve func(net.Conn)) string {
+	var all sync.WaitGroup
+	all.Go(func() {
+		for {
+			c, err := l.Accept()
+			if err != nil {
+				return
+			}
+			context.AfterFunc(t.Context(), func() { c.Close() })
+			all.Go(func() { serve(c) })
+		}
+	})
+	t.Cleanup(func() { l.Close(); all.Wait() })
+	return l.Addr().String()
+}
+
+func serveHTTP(t *testing.T, l net.Listener, handler http.HandlerFunc) string {
+	s := &httptest.Server{Listener: l, Config: &http.Server{Handler: handler}}
+	s.Start()
+	t.Cleanup(s.Close)
+	return l.Addr().String()
+}
+
+func serveWebSocket(t *testing.T, l net.Listener, serve func(*websocket.Conn)) string {
+	return "ws://" + serveHTTP(t, l, func(w http.ResponseWriter, r *http.Request) {
+		// The small buffer makes it fragment longer messages.
+		if c, err := (&websocket.Upgrader{WriteBufferSize: 256}).Upgrade(w, r, nil); err == nil {
+			defer c.Close()
+			serve(c)
+		}
+	})
+}
+
+// An answer gives the replies to a message. Any goroutine may call it.
+type answer func(message []byte) [][]byte
+
+func echo(message []byte) [][]byte { return [][]byte{message} }
+
+func eachScheme(t *testing.T, test func(t *testing.T, scheme string)) {
+	for _, scheme := range []string{"ws", "tcp", "http"} {
+		t.Run(scheme, func(t *testing.T) { test(t, scheme) })
+	}
+}
+
+// serve returns the URL of a server that owes nothing to the code under test.
+func serve(t *testing.T, scheme string, l net.Listener, replies answer) string {
+	if scheme == "ws" {
+		return serveWebSocket(t, l, func(c *websocket.Conn) {
+			for {
+				kind, message, err := c.ReadMessage()
+				if err != nil {
+					return
+				}
+				for _, reply := range replies(message) {
+					if w, err := c.NextWriter(kind); err == nil {
+						_, _ = w.Write(reply)
+						w.Close()
+					}
+				}
+			}
+		})
+	}
+	read, format := readLine, "%[2]s\n"
+	if scheme == "http" {
+		read, format = readRequest, "HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s"
+	}
+	return scheme + "://" + serveTCP(t, l, func(c net.Conn) {
+		defer c.Close()
+		for in := bufio.NewReader(c); ; {
+			message, err := read(in)
+			if err != nil {
+				return
+			}
+			for _, reply := range replies(message) {
+				fmt.Fprintf(c, format, len(reply), reply)
+			}
+		}
+	})
+}
+
+func readLine(in *bufio.Reader) ([]byte, error) {
+	line, err := in.ReadString('\n')
+	return []byte(strings.TrimSuffix(line, "\n")), err
+}
+
+func readRequest(in *bufio.Reader) ([]byte, error) {
+	r, err := http.ReadRequest(in)
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(r.Body)
+}

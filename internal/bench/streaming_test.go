@@ -1,0 +1,89 @@
+package bench
+
+import (
+	"bytes"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"throng/internal/bench/audio"
+	"throng/internal/bench/report"
+)
+
+// speech lasts 210 ms: ten chunks and a half.
+var speech = audio.Clip{Samples: Filler(6720), ByteRate: 32000, Frame: 2}
+
+func streamPlan(url string) Plan {
+	return Plan{
+		URL: url, Connections: 2, Duration: time.Millisecond, Timeout: 10 * time.Second,
+		Stream: &Stream{Clip: speech, Chunk: 20 * time.Millisecond, Open: "start", Close: "end", Quiet: time.Second},
+	}
+}
+
+// recogniser greets, replies after 100 ms of audio, and calls finish if all came as it should.
+func recogniser(t *testing.T, finish func(*websocket.Conn)) string {
+	return serveWebSocket(t, listen(t), func(c *websocket.Conn) {
+		var heard []byte
+		if _, first, _ := c.ReadMessage(); string(first) != "start" {
+			return
+		}
+		for {
+			kind, message, err := c.ReadMessage()
+			switch {
+			case err != nil:
+				return
+			case kind == websocket.BinaryMessage:
+				if heard = append(heard, message...); len(heard) == 6*640 {
+					say(c, "partial")
+				}
+			case string(message) == "end" && bytes.Equal(heard, speech.Samples):
+				finish(c)
+			}
+		}
+	})
+}
+
+func say(c *websocket.Conn, text string) { _ = c.WriteMessage(websocket.TextMessage, []byte(text)) }
+
+func TestAStreamEndsAtItsLastReply(t *testing.T) {
+	for _, end := range []string{"until", "quiet", "close"} {
+		t.Run(end, func(t *testing.T) {
+			t.Parallel()
+			var finished atomic.Int64
+			plan := streamPlan(recogniser(t, func(c *websocket.Conn) {
+				say(c, "partial")
+				time.Sleep(50 * time.Millisecond)
+				finished.Add(1)
+				say(c, `{"final": ""}`)
+				if end == "close" {
+					_ = c.WriteMessage(websocket.CloseMessage, websocket.FormatCloseMessage(websocket.CloseNormalClosure, ""))
+				}
+			}))
+			if end == "until" {
+				plan.Stream.Until, plan.Duration = "final", 1500*time.Millisecond
+			}
+			o := run(t, plan)
+			wantErrors(t, o)
+			s := o.Stream
+			if s.Sessions != finished.Load() || s.Sessions < 2 || end == "until" && s.Sessions < 3 || o.Sent != 11*s.Sessions || o.Received != 3*s.Sessions {
+				t.Errorf("%d sessions, of which the server finished %d", s.Sessions, finished.Load())
+			}
+			if s.FirstReply.Min < 99 || s.LastReply.Min < 49 || s.LastReply.Min > 1000 || s.AudioSeconds != 0.21 {
+				t.Errorf("%+v", s)
+			}
+		})
+	}
+}
+
+func TestAStreamWithoutItsLastReplyFails(t *testing.T) {
+	plan := streamPlan(recogniser(t, func(c *websocket.Conn) { say(c, "partial") }))
+	plan.Stream.Until, plan.Timeout = "final", 500*time.Millisecond
+	wantErrors(t, run(t, plan), report.CauseNoReply)
+
+	wantErrors(t, run(t, streamPlan(recogniser(t, func(c *websocket.Conn) {
+		say(c, "partial")
+		_ = c.WriteMessage(websocket.CloseMessage, websocket.FormatCloseMessage(websocket.CloseInternalServerErr, ""))
+	}))), report.CauseClosed)
+}
