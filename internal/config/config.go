@@ -149,6 +149,9 @@ type RateLimits struct {
 	Messages Rate   `toml:"messages"`
 }
 
+// Limited reports whether any limit is set.
+func (l RateLimits) Limited() bool { return l != RateLimits{Per: l.Per} }
+
 // Pool is a set of interchangeable backends and the way their connections are used.
 type Pool struct {
 	Name         string            `toml:"name"`
