@@ -33,13 +33,13 @@ func New(e *engine.Engine, settings config.Pool, limits ws.Limits, log *slog.Log
 	if settings.Subprotocol != "" {
 		g.fields = ws.AppendField(nil, ws.ProtocolField, settings.Subprotocol)
 	}
-	var backends []*pool.Backend
+	var backends []pool.Spec
 	for _, b := range settings.Backends {
 		target, err := ws.ParseTarget(b.URL)
 		if err != nil {
 			return nil, err
 		}
-		backends = append(backends, &pool.Backend{URL: b.URL, Target: target, Capacity: b.Capacity})
+		backends = append(backends, pool.Spec{URL: b.URL, Target: target, Capacity: b.Capacity})
 	}
 	options := pool.Options{
 		Warm:        settings.Warm,
@@ -55,7 +55,7 @@ func New(e *engine.Engine, settings config.Pool, limits ws.Limits, log *slog.Log
 	if settings.Health.Send != "" {
 		options.ProbeEvery = settings.Health.Every.Duration
 	}
-	g.pool = pool.New(options, backends)
+	g.pool = pool.New(pool.NewLedger(), options, backends)
 	return g, nil
 }
 

@@ -2,9 +2,9 @@ package pool
 
 import (
 	"cmp"
-	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -13,19 +13,22 @@ import (
 
 const firstBackoff = 100 * time.Millisecond
 
-// A Backend is one server. Its URL, Target and Capacity do not change.
+// A Backend is one server of one pool. Its URL and Target do not change.
 type Backend struct {
 	URL    string
 	Target ws.Target
-	// Capacity is the most seats that it may have; zero is no limit.
-	Capacity int
 	// GreetsLate says that a greeting of its has come after a passed check, as
 	// when a library answers pings before the application has spoken.
 	GreetsLate atomic.Bool
 
-	pool *Pool
+	pool    *Pool
+	account *account
+	part    part // written under the locks of both, so read under either
 
 	// Guarded by the pool's lock.
+	capacity int
+	drained  bool
+	removed  bool
 	seats    [States]int
 	ready    []*Seat // oldest first
 	down     bool    // only the reconciler may dial, to probe
@@ -35,14 +38,16 @@ type Backend struct {
 	probedAt time.Time
 }
 
-func (b *Backend) limit() int { return cmp.Or(b.Capacity, math.MaxInt32) }
+func (b *Backend) limit() int { return cmp.Or(b.capacity, unlimited) }
 
-func (b *Backend) freeSeats() int {
-	free := b.limit()
-	for _, n := range b.seats {
-		free -= n
+// open reports whether it may be given clients and connections.
+func (b *Backend) open() bool { return !b.drained && !b.removed }
+
+func (b *Backend) held() (n int) {
+	for _, seats := range b.seats {
+		n += seats
 	}
-	return free
+	return n
 }
 
 // lessLoaded compares the shares of their capacities that clients use.
@@ -73,7 +78,7 @@ func (b *Backend) Report(verdict Verdict, cause error) {
 	p := b.pool
 	p.mu.Lock()
 	defer p.unlock()
-	if p.stopped {
+	if b.removed {
 		return
 	}
 	log, wasDown := p.options.Logger, b.down
@@ -102,7 +107,10 @@ func (b *Backend) Report(verdict Verdict, cause error) {
 }
 
 // Name is the URL without its query, which may hold a key.
-func (b *Backend) Name() string { return "ws://" + b.Target.Host + b.Target.Path }
+func (b *Backend) Name() string {
+	scheme, _, _ := strings.Cut(b.URL, ":")
+	return strings.ToLower(scheme) + "://" + b.Target.Host + b.Target.Path
+}
 
 // backOff reports whether this is a new failure, and not one more dial of the
 // same incident. One success does not reset the count, or a backend that flaps

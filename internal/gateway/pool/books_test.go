@@ -37,13 +37,15 @@ func (c *fakeClient) Wake() { c.woken++ }
 func TestBooksBalance(t *testing.T) {
 	for seed := range uint64(300) {
 		w := &world{t: t, random: rand.New(rand.NewPCG(seed, 0)), now: time.Now()}
-		w.pool = &Pool{stop: make(chan struct{}), options: Options{
+		w.pool = newPool(NewLedger(), Options{
 			Warm: w.random.IntN(4), KeepSurplus: seed%2 == 0, Queue: w.random.IntN(6),
 			MaxBackoff: time.Second, Logger: slog.New(slog.DiscardHandler),
-		}}
-		for range 1 + w.random.IntN(3) {
-			w.pool.backends = append(w.pool.backends, &Backend{Capacity: 1 + w.random.IntN(4), pool: w.pool})
+		})
+		var specs []Spec
+		for _, url := range []string{"a", "b", "c"}[w.random.IntN(3):] {
+			specs = append(specs, Spec{URL: url, Capacity: 1 + w.random.IntN(4)})
 		}
+		w.pool.SetBackends(specs)
 		for step := range 400 {
 			if w.step(); step == 380 {
 				w.pool.Stop()
@@ -70,11 +72,11 @@ func (w *world) step() {
 		w.waiting = slices.Delete(w.waiting, i, i+1)
 	case n < 9:
 		w.now = w.now.Add(time.Duration(w.random.IntN(40)) * time.Second)
-		seats, _ := w.pool.reconcile(w.now)
+		seats, _, _ := w.pool.reconcile(w.now)
 		for _, s := range seats {
 			w.links = append(w.links, &fakeLink{seat: s, state: Dialling})
 		}
-	case n < 10:
+	case n < 10 && len(w.pool.backends) > 0:
 		w.pool.backends[w.random.IntN(len(w.pool.backends))].Report(Verdict(w.random.IntN(4)), nil)
 	case len(w.links) > 0:
 		w.advance(w.random.IntN(len(w.links)))
@@ -167,9 +169,9 @@ func (w *world) audit() (fault string) {
 		switch {
 		case b.seats != held[b] || len(b.ready) != b.seats[Ready]:
 			return "the books differ from what is held"
-		case b.freeSeats() < 0:
+		case b.held() > b.capacity:
 			return "a backend is over its capacity"
-		case queued > 0 && !b.down && b.freeSeats()+len(b.ready) > 0:
+		case queued > 0 && !b.down && b.capacity-b.held()+len(b.ready) > 0:
 			return "a client waits beside a free seat"
 		case w.pool.stopped && queued+len(b.ready) > 0:
 			return "a stopped pool keeps clients or connections"

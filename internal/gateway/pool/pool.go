@@ -33,16 +33,20 @@ type Options struct {
 	// Dial starts a connection on a Dialling seat, without waiting for it.
 	Dial   func(*Seat)
 	Logger *slog.Logger
+	// Generation names the settings that connections are made under. Only those
+	// of the present one are kept ready.
+	Generation uint64
 }
 
 // A Pool shares the seats of its backends among clients.
 type Pool struct {
-	options Options
+	ledger  *Ledger
 	signal  chan struct{} // wakes the reconciler
 	stop    chan struct{}
 	running sync.WaitGroup
 
 	mu        sync.Mutex
+	options   Options
 	backends  []*Backend
 	turn      int       // where the search for a backend starts, so that ties rotate
 	queue     list.List // of *Ticket
@@ -50,14 +54,21 @@ type Pool struct {
 	stopped   bool
 }
 
-// New starts a pool and its reconciler. Stop ends it.
-func New(options Options, backends []*Backend) *Pool {
-	p := &Pool{options: options, backends: backends, signal: make(chan struct{}, 1), stop: make(chan struct{})}
-	for _, b := range backends {
-		b.pool = p
-	}
+// New starts a pool and its reconciler. Stop ends it. All pools of a process
+// are given the same ledger, and a reload keeps each pool whose name stays:
+//
+//	p := pool.New(ledger, options, specs)
+//	p.Configure(options) // on a reload
+//	p.SetBackends(specs) // whenever the list changes
+func New(ledger *Ledger, options Options, backends []Spec) *Pool {
+	p := newPool(ledger, options)
+	p.SetBackends(backends)
 	p.running.Go(p.reconcileUntilStopped)
 	return p
+}
+
+func newPool(ledger *Ledger, options Options) *Pool {
+	return &Pool{ledger: ledger, options: options, signal: make(chan struct{}, 1), stop: make(chan struct{})}
 }
 
 // Stop refuses those who wait and retires the ready connections. Seats in use
@@ -67,14 +78,9 @@ func (p *Pool) Stop() {
 	if !p.stopped {
 		p.stopped = true
 		close(p.stop)
-		for _, b := range p.backends {
-			for len(b.ready) > 0 {
-				b.ready[0].retire()
-			}
-		}
-		p.dispatch()
+		p.setBackends(nil)
 	}
-	p.mu.Unlock()
+	p.unlock()
 	p.running.Wait()
 }
 
@@ -86,10 +92,16 @@ type Status struct {
 
 // BackendStatus is one backend's part of a Status.
 type BackendStatus struct {
-	URL      string
-	Capacity int
-	Healthy  bool
-	Seats    [States]int // by State
+	// URL may hold a key in its query; Name is fit to show.
+	URL, Name string
+	Capacity  int
+	Healthy   bool
+	// A drained or removed backend only finishes its sessions. A removed one is
+	// listed until its last seat is gone.
+	Drained, Removed bool
+	// Leased is how many seats this node may have, if they are leases.
+	Leased int
+	Seats  [States]int // by State
 }
 
 // Status returns the pool's present state.
@@ -98,7 +110,10 @@ func (p *Pool) Status() Status {
 	defer p.mu.Unlock()
 	status := Status{Waiting: p.queue.Len()}
 	for _, b := range p.backends {
-		status.Backends = append(status.Backends, BackendStatus{URL: b.URL, Capacity: b.Capacity, Healthy: !b.down, Seats: b.seats})
+		status.Backends = append(status.Backends, BackendStatus{
+			URL: b.URL, Name: b.Name(), Capacity: b.capacity, Healthy: !b.down,
+			Drained: b.drained, Removed: b.removed, Leased: b.account.leased(), Seats: b.seats,
+		})
 	}
 	return status
 }
@@ -107,6 +122,7 @@ func (p *Pool) Status() Status {
 // the reconciler the rest.
 func (p *Pool) unlock() {
 	p.dispatch()
+	p.publish()
 	p.signalIfNeeded()
 	p.mu.Unlock()
 }

@@ -18,6 +18,9 @@ type Ticket struct {
 	// Plain says that a ready connection can serve the client. Any other is
 	// given one only for its seat, when no seat is free.
 	Plain bool
+	// Generation is that of the settings which the client dials with. After a
+	// change of them it is given no ready connection.
+	Generation uint64
 	// Tried lists the backends that have failed this client. It may change only
 	// while the ticket is not waiting.
 	Tried []*Backend
@@ -40,13 +43,24 @@ func (p *Pool) Take(t *Ticket) (Grant, error) {
 	case grant.Seat != nil || err != nil:
 	case t.admitted:
 		t.place = p.queue.PushFront(t)
-	case p.queue.Len() >= p.options.Queue:
+	case p.queueFull():
 		err = ErrQueueFull
 	default:
 		t.place = p.queue.PushBack(t)
 	}
 	t.admitted = true
 	return grant, err
+}
+
+// queueFull does not count those who wait only for the lease on a vacant seat.
+func (p *Pool) queueFull() bool {
+	over := p.queue.Len() - p.options.Queue
+	for i := 0; over >= 0 && i < len(p.backends); i++ {
+		if b := p.backends[i]; !b.down {
+			over -= b.room().vacant
+		}
+	}
+	return over >= 0
 }
 
 // Collect returns the answer for a ticket that was woken.
@@ -90,27 +104,47 @@ func (p *Pool) assign(t *Ticket) (Grant, error) {
 	if p.stopped {
 		return Grant{}, ErrStopping
 	}
-	var best *Backend
-	err := ErrNoBackend
+	for {
+		b, free, err := p.choose(t)
+		if b == nil {
+			return Grant{}, err
+		}
+		current := t.Generation == p.options.Generation
+		if !current && !free {
+			if b.seats[Closing] == 0 {
+				b.ready[0].retire() // for its seat
+			}
+			return Grant{}, nil
+		}
+		p.turn = (p.turn + 1) % len(p.backends)
+		if !free || current && t.Plain && len(b.ready) > 0 {
+			s := b.ready[len(b.ready)-1] // the newest, so that a surplus grows old
+			s.move(InUse)
+			return Grant{Seat: s, Holder: s.holder}, nil
+		}
+		if s := b.newSeat(InUse, t.Generation); s != nil {
+			return Grant{Seat: s}, nil
+		}
+	}
+}
+
+// choose returns the least loaded backend that has a free seat or a ready
+// connection, and whether it has the former.
+func (p *Pool) choose(t *Ticket) (best *Backend, free bool, err error) {
+	err = ErrNoBackend
 	for i := range p.backends {
 		b := p.backends[(p.turn+i)%len(p.backends)]
 		// A ready connection has answered since its backend went down.
-		if b.down && (!t.Plain || len(b.ready) == 0) || slices.Contains(t.Tried, b) {
+		if !b.open() || b.down && (!t.Plain || len(b.ready) == 0) || slices.Contains(t.Tried, b) {
 			continue
 		}
 		err = nil
-		if (len(b.ready) > 0 || b.freeSeats() > 0) && (best == nil || b.lessLoaded(best)) {
-			best = b
+		if best != nil && !b.lessLoaded(best) {
+			continue
+		}
+		if room := b.room(); room.free > 0 || len(b.ready) > 0 && room.excess <= 0 {
+			best, free = b, room.free > 0
 		}
 	}
-	if best == nil {
-		return Grant{}, err
-	}
-	p.turn = (p.turn + 1) % len(p.backends)
-	if len(best.ready) == 0 || !t.Plain && best.freeSeats() > 0 {
-		return Grant{Seat: best.newSeat(InUse)}, nil
-	}
-	s := best.ready[len(best.ready)-1] // the newest, so that a surplus grows old
-	s.move(InUse)
-	return Grant{Seat: s, Holder: s.holder}, nil
+	return best, free, err
 }

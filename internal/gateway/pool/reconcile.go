@@ -26,30 +26,39 @@ func (p *Pool) reconcileUntilStopped() {
 		case <-p.signal:
 		case <-timer.C:
 		}
-		seats, next := p.reconcile(time.Now())
+		seats, dial, next := p.reconcile(time.Now())
 		for _, s := range seats {
-			p.options.Dial(s)
+			dial(s)
 		}
 		timer.Reset(time.Until(next))
 	}
 }
 
-// reconcile returns the seats to dial on, and when to look again.
-func (p *Pool) reconcile(now time.Time) (seats []*Seat, next time.Time) {
+// reconcile returns the seats to dial on, how, and when to look again.
+func (p *Pool) reconcile(now time.Time) (seats []*Seat, dial func(*Seat), next time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	next = now.Add(safetyNet - rand.N(safetyNet/4))
 	if p.stopped {
-		return nil, next
+		return nil, nil, next
 	}
+	// Another pool or a lease may have changed what this one can have.
+	p.dispatch()
+	p.publish()
 	for _, b := range p.backends {
 		for len(b.ready) > p.options.Warm && now.Sub(b.ready[0].readyAt) >= surplusAge {
 			b.ready[0].retire()
 		}
+		b.shed()
+		if lapse := b.room().lapse; !lapse.IsZero() && lapse.Before(next) {
+			next = lapse
+		}
 		if n, at := b.wantedDials(); !at.After(now) {
 			for range n {
-				seats = append(seats, b.newSeat(Dialling))
-				b.suspect, b.probedAt = false, now
+				if s := b.newSeat(Dialling, p.options.Generation); s != nil {
+					seats = append(seats, s)
+					b.suspect, b.probedAt = false, now
+				}
 			}
 		}
 		if n, at := b.wantedDials(); n > 0 && at.Before(next) {
@@ -57,39 +66,53 @@ func (p *Pool) reconcile(now time.Time) (seats []*Seat, next time.Time) {
 		}
 	}
 	p.plannedAt = next
-	return seats, next
+	return seats, p.options.Dial, next
+}
+
+// shed retires the ready connections whose seats it has lost or owes to others.
+func (b *Backend) shed() {
+	room := b.room()
+	for range min(len(b.ready), room.excess+room.owed) {
+		b.ready[0].retire()
+	}
 }
 
 // wantedDials returns how many connections the reconciler should start, and when.
 func (b *Backend) wantedDials() (n int, at time.Time) {
 	options := &b.pool.options
-	free, dialling := b.freeSeats(), b.seats[Dialling]
+	dialling := b.seats[Dialling]
 	standing := dialling + b.seats[Ready] + b.seats[Probing]
 	switch {
-	case free <= 0:
-		return 0, at
 	case !b.down && standing < options.Warm:
-		return min(options.Warm-standing, free, maxDials-dialling), b.retryAt
+		n, at = min(options.Warm-standing, maxDials-dialling), b.retryAt
 	case dialling > 0:
-		return 0, at
 	case b.down || b.suspect:
-		return 1, later(b.retryAt, b.probedAt.Add(min(firstBackoff, options.MaxBackoff)))
+		n, at = 1, later(b.retryAt, b.probedAt.Add(min(firstBackoff, options.MaxBackoff)))
 	case options.ProbeEvery > 0 && standing == 0:
-		return 1, later(b.retryAt, b.probedAt.Add(options.ProbeEvery))
+		n, at = 1, later(b.retryAt, b.probedAt.Add(options.ProbeEvery))
 	}
-	return 0, at
+	if n <= 0 {
+		return 0, at
+	}
+	room := b.room()
+	return max(0, min(n, room.free-room.owed)), at
 }
 
 // signalIfNeeded wakes the reconciler for work that it has not planned for.
 func (p *Pool) signalIfNeeded() {
 	for _, b := range p.backends {
 		if n, at := b.wantedDials(); n > 0 && at.Before(p.plannedAt) {
-			select {
-			case p.signal <- struct{}{}:
-			default:
-			}
+			nudge(p.signal)
 			return
 		}
+	}
+}
+
+// nudge fills a one-slot channel, unless it is full.
+func nudge(signal chan<- struct{}) {
+	select {
+	case signal <- struct{}{}:
+	default:
 	}
 }
 

@@ -35,7 +35,8 @@ type Holder interface {
 
 // A Seat is one connection's place in a backend's capacity.
 type Seat struct {
-	Backend *Backend
+	Backend    *Backend
+	generation uint64
 
 	// Guarded by the pool's lock.
 	state   State
@@ -43,9 +44,14 @@ type Seat struct {
 	readyAt time.Time
 }
 
-func (b *Backend) newSeat(state State) *Seat {
+// newSeat returns nil if no seat is free. Another pool or the end of a lease
+// can have taken the one that the caller has just seen.
+func (b *Backend) newSeat(state State, generation uint64) *Seat {
+	if !b.account.reserve(b) {
+		return nil
+	}
 	b.seats[state]++
-	return &Seat{Backend: b, state: state}
+	return &Seat{Backend: b, generation: generation, state: state}
 }
 
 func (s *Seat) move(to State) {
@@ -65,11 +71,19 @@ func (s *Seat) move(to State) {
 		i, _ := slices.BinarySearchFunc(b.ready, s.readyAt, func(other *Seat, t time.Time) int { return other.readyAt.Compare(t) })
 		b.ready = slices.Insert(b.ready, i, s)
 	}
+	b.publish(b.part.waiting)
 }
 
 func (s *Seat) retire() {
 	s.move(Closing)
 	s.holder.Retire()
+}
+
+// mayBeReady reports whether the settings and the capacity still allow its connection.
+func (s *Seat) mayBeReady() bool {
+	b := s.Backend
+	room := b.room()
+	return s.generation == b.pool.options.Generation && room.excess+room.owed <= 0
 }
 
 func (s *Seat) lock() *Pool {
@@ -83,7 +97,7 @@ func (s *Seat) lock() *Pool {
 func (s *Seat) Offer(h Holder, used bool) bool {
 	p := s.lock()
 	defer p.unlock()
-	if p.stopped || s.state == Closing || len(s.Backend.ready) >= p.options.Warm && !p.options.KeepSurplus {
+	if s.state == Closing || !s.mayBeReady() || len(s.Backend.ready) >= p.options.Warm && !p.options.KeepSurplus {
 		s.move(Closing)
 		return false
 	}
@@ -132,7 +146,7 @@ func (g Grant) undo() {
 	case g.Holder == nil:
 		s.move(released)
 	case s.state != InUse: // the connection failed meanwhile, and frees the seat itself
-	case s.Backend.pool.stopped:
+	case !s.mayBeReady():
 		s.retire()
 	default:
 		s.move(Ready)
