@@ -1,8 +1,9 @@
 // Package redistest runs real Redis servers on loopback for tests. Each ends
-// with its test.
+// with its test. THRONG_TEST_REDIS names another program, such as valkey-server.
 package redistest
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"os"
@@ -36,17 +37,12 @@ type Server struct {
 // "appendonly yes"; by default it saves nothing, and so restarts empty.
 func Start(t testing.TB, options ...string) *Server {
 	t.Helper()
-	return StartProgram(t, "redis-server", options...)
+	return start(t, nil, append([]string{`save ""`, "repl-diskless-sync-delay 0"}, options...))
 }
 
-// StartProgram is Start for another program, such as valkey-server.
-func StartProgram(t testing.TB, program string, options ...string) *Server {
+func start(t testing.TB, args, options []string) *Server {
 	t.Helper()
-	return start(t, program, nil, append([]string{`save ""`, "repl-diskless-sync-delay 0"}, options...))
-}
-
-func start(t testing.TB, program string, args, options []string) *Server {
-	t.Helper()
+	program := cmp.Or(os.Getenv("THRONG_TEST_REDIS"), "redis-server")
 	if _, err := exec.LookPath(program); err != nil {
 		testenv.Missing(t, program)
 	}

@@ -41,7 +41,7 @@ func StartSentinel(t testing.TB, options ...string) SentinelSet {
 	hostAndPort := strings.Replace(master.Addr, ":", " ", 1)
 	replica := Start(t, append([]string{"replicaof " + hostAndPort}, options...)...)
 	replica.await("master_link_status:up", "INFO", "replication")
-	sentinel := start(t, "redis-server", []string{"--sentinel"}, []string{
+	sentinel := start(t, []string{"--sentinel"}, []string{
 		"sentinel monitor throng " + hostAndPort + " 1",
 		"sentinel down-after-milliseconds throng 500",
 		"sentinel failover-timeout throng 2000",
