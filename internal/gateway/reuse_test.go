@@ -130,13 +130,19 @@ func TestDoubtClosesTheConnection(t *testing.T) {
 	})
 }
 
-func TestGreetingOfAConnectionDialledForAClientIsKept(t *testing.T) {
-	t.Parallel()
+// coldSession returns a session whose backend has yet to answer the first ping.
+func coldSession(t *testing.T) (*servertest.Script, *conn, *conn) {
 	s := servertest.NewScript(t, stateless, "warm = 0")
 	client := s.Ask("/stt")
 	backend := s.Accept()
 	client.Upgraded()
 	backend.Expect(frame{Op: wstest.Ping})
+	return s, client, backend
+}
+
+func TestGreetingOfAConnectionDialledForAClientIsKept(t *testing.T) {
+	t.Parallel()
+	s, client, backend := coldSession(t)
 	pass(backend, client, text("hello"))
 	backend.Send(frame{Op: wstest.Pong})
 	handled(backend)
@@ -147,11 +153,7 @@ func TestGreetingOfAConnectionDialledForAClientIsKept(t *testing.T) {
 
 func TestGreetingThatCrossesAMessageIsNoReply(t *testing.T) {
 	t.Parallel()
-	s := servertest.NewScript(t, stateless, "warm = 0")
-	client := s.Ask("/stt")
-	backend := s.Accept()
-	client.Upgraded()
-	backend.Expect(frame{Op: wstest.Ping})
+	s, client, backend := coldSession(t)
 	pass(client, backend, text("audio"))
 	client.Send(wstest.CloseFrame(1000, "done"))
 	s.AwaitSeats(pool.Probing, 1)
