@@ -20,6 +20,8 @@ func (r *report) checkConfig(root key, c *Config) {
 	if c.Data == "" {
 		r.add(root.child("data"), c.Data, "must name a folder; remove the key to use %q", Default().Data)
 	}
+	r.checkSecret(root.child("redis"), c.Redis, checkRedis)
+	r.checkJWT(root.child("jwt"), c.JWT)
 	log := root.child("log")
 	r.oneOf(log.child("level"), c.Log.Level, "debug", "info", "warn", "error")
 	r.oneOf(log.child("format"), c.Log.Format, FormatText, FormatJSON)
@@ -42,6 +44,7 @@ func (r *report) checkLimits(k key, l Limits) {
 	within(r, k.child("line_size"), l.LineSize, 1, 1<<30)
 	within(r, k.child("buffers"), l.Buffers, 64<<10, min(1<<40, math.MaxInt))
 	within(r, k.child("connections"), l.Connections, 0, maxCount)
+	within(r, k.child("handshakes"), l.Handshakes, 1, 1_000_000)
 	r.timeout(k.child("head_timeout"), l.HeadTimeout)
 	r.timeout(k.child("ping_after"), l.PingAfter)
 	r.timeout(k.child("reply_timeout"), l.ReplyTimeout)

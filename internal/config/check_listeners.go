@@ -17,6 +17,10 @@ func (r *report) checkListeners(root key, c *Config) {
 		if r.required(k.child("address"), l.Address, "a host and port, such as "+show(DefaultAddress)) {
 			r.claim(taken, k.child("address"), l.Address, "")
 		}
+		r.checkCertificates(k.child("tls"), l.TLS)
+		if l.ProxyProtocol && len(c.TrustedProxies) == 0 && !root.child("trusted_proxies").faulty {
+			r.add(k.child("proxy_protocol"), true, `would refuse every peer; list the proxies above the first table, as in trusted_proxies = ["10.0.0.0/8"]`)
+		}
 		switch service := k.child("service"); {
 		case l.Service == "":
 			if len(c.Routes) == 0 && !routes.faulty {
@@ -37,6 +41,19 @@ func (r *report) checkListeners(root key, c *Config) {
 		r.add(key{}, nil, "nothing to serve; add a [[route]], or a [[listener]] with a service")
 	case len(c.Routes) > 0 && !servesRoutes:
 		r.add(routes, nil, "no listener serves the routes; add a [[listener]] without a service")
+	}
+}
+
+func (r *report) checkCertificates(k key, t TLS) {
+	pair := func(k key, cert, private string) {
+		r.required(k.child("cert"), cert, "the PEM file of the certificate and its chain")
+		r.required(k.child("key"), private, "the PEM file of the private key")
+	}
+	if k.given() || t.Cert != "" || t.Key != "" || len(t.More) > 0 {
+		pair(k, t.Cert, t.Key)
+	}
+	for i, more := range t.More {
+		pair(k.child("more").item(i), more.Cert, more.Key)
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 // What a client sends unescaped (RFC 3986), less "*", which would pass for a wildcard.
 var pathSyntax = regexp.MustCompile(`^[\w/.~!$&'()+,;=:@-]*$`)
 
+const onlyGateway = `only a route with service = "gateway" takes this key; remove it`
+
 func (r *report) checkRoutes(root key, c *Config) {
 	pools := map[string]bool{}
 	var names []string
@@ -29,20 +31,30 @@ func (r *report) checkRoutes(root key, c *Config) {
 		r.checkPath(k.child("path"), route.Path, paths)
 		r.oneOf(k.child("service"), route.Service, ServiceEcho, ServiceGateway)
 		r.oneOf(k.child("refusal"), route.Refusal, RefusalStatus, RefusalClose)
+		r.checkAccess(k, route)
+		r.sessionTimeout(k.child("idle_timeout"), route.IdleTimeout, route.Service)
+		r.sessionTimeout(k.child("max_duration"), route.MaxDuration, route.Service)
 		switch route.Service {
 		case ServiceGateway:
 			if r.required(k.child("pool"), route.Pool, "the name of a [[pool]]") && !pools[route.Pool] && !root.child("pool").faulty {
 				r.add(k.child("pool"), route.Pool, "%s", unknownPool)
 			}
 		case ServiceEcho:
-			const fix = `only a route with service = "gateway" takes this key; remove it`
 			if route.Pool != "" {
-				r.add(k.child("pool"), route.Pool, fix)
+				r.add(k.child("pool"), route.Pool, onlyGateway)
 			}
 			if route.Refusal != RefusalStatus {
-				r.add(k.child("refusal"), route.Refusal, fix)
+				r.add(k.child("refusal"), route.Refusal, onlyGateway)
 			}
 		}
+	}
+}
+
+func (r *report) sessionTimeout(k key, d Duration, service string) {
+	if d.Duration > 0 && service == ServiceEcho {
+		r.add(k, d, onlyGateway)
+	} else {
+		r.timeoutOrZero(k, d)
 	}
 }
 

@@ -68,7 +68,7 @@ type defaulter interface{ setDefaults() }
 
 func (p *Pool) setDefaults() { *p = DefaultPool("") }
 
-// normalize fills in the defaults that depend on other keys, and gives each path one spelling.
+// normalize fills in the defaults that depend on other keys, and gives each path and origin one spelling.
 func (c *Config) normalize() {
 	if len(c.Listeners) == 0 && len(c.Routes) > 0 {
 		c.Listeners = []Listener{{Address: DefaultAddress}}
@@ -77,6 +77,9 @@ func (c *Config) normalize() {
 		r := &c.Routes[i]
 		r.Refusal = cmp.Or(r.Refusal, RefusalStatus)
 		r.Auth = cmp.Or(r.Auth, AuthNone)
+		for j, origin := range r.Origins {
+			r.Origins[j] = spellOrigin(origin)
+		}
 		if len(r.Path) > 1 && !strings.HasSuffix(r.Path, "//") {
 			r.Path = strings.TrimSuffix(r.Path, "/")
 		}

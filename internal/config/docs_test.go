@@ -24,7 +24,9 @@ func leaves(table reflect.Value, prefix string, visit func(name string, value re
 		case tableIn(field.Type()) == nil:
 			visit(prefix+name, field)
 		case field.Kind() == reflect.Slice:
-			leaves(field.Index(0), prefix+name+".", visit)
+			if field.Len() > 0 {
+				leaves(field.Index(0), prefix+name+".", visit)
+			}
 		default:
 			leaves(field, prefix+name+".", visit)
 		}
@@ -35,7 +37,7 @@ func leaves(table reflect.Value, prefix string, visit func(name string, value re
 func skeleton() *Config {
 	c := Default()
 	c.Listeners, c.Routes, c.Pools = make([]Listener, 1), make([]Route, 1), []Pool{DefaultPool("")}
-	c.Pools[0].Backends = make([]Backend, 1)
+	c.Pools[0].Backends, c.Listeners[0].TLS.More = make([]Backend, 1), make([]KeyPair, 1)
 	c.normalize()
 	return c
 }

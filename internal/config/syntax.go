@@ -52,9 +52,12 @@ func syntaxFix(line, cause string) string {
 	return cause + "; look for a missing value, quote, comma or bracket here or on the line above"
 }
 
-var password = regexp.MustCompile(`(://[^/:@\s]*:)[^/\s]*@`)
+var password = regexp.MustCompile(`(://[^/:@\s]*:).*@`)
 
-// hidePassword keeps a URL's password out of logs, even if the URL does not parse.
+// The rest of a line that begins a credential.
+var credential = regexp.MustCompile(`(?i)(password=|\bheaders\b|authorization|api[-_]?key).*`)
+
+// hidePassword keeps a URL's password, or a header's value, out of logs, even if the text does not parse.
 func hidePassword(text string) string {
-	return password.ReplaceAllString(text, "${1}***@")
+	return credential.ReplaceAllString(password.ReplaceAllString(text, "${1}***@"), "${1}***")
 }
