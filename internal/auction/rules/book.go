@@ -1,0 +1,166 @@
+package rules
+
+import (
+	"hash/maphash"
+	"slices"
+)
+
+// A Book is a lot and, if Complete, what the rules need of its past: paddles, request ids and
+// bids. The clock, imports, pauses and extensions need only the lot. One goroutine may use it.
+type Book struct {
+	Lot
+	ledger *ledger // nil until the first bid, or if the past was not read
+}
+
+type ledger struct {
+	paddles  map[string]int
+	bidders  []bidder // by paddle, less one
+	bids     []placed // in order of seq
+	requests map[requestKey]int32
+	seeds    [2]maphash.Seed
+}
+
+type bidder struct {
+	name string
+	last int32 // index of their newest bid
+}
+
+// placed and requestKey hold no pointers, so the garbage collector never scans a long history.
+type placed struct {
+	seq, voidedBy uint64
+	amount, price int64
+	key           requestKey
+	paddle        int32
+	previous      int32 // index of the same bidder's bid before, or -1
+	kind          Kind
+	result        Result
+}
+
+// A requestKey is a 128-bit hash of a paddle and a request id, under secret seeds.
+type requestKey [2]uint64
+
+func (l *ledger) key(paddle int, request string) requestKey {
+	return requestKey{maphash.String(l.seeds[0], request) + uint64(paddle), maphash.String(l.seeds[1], request)}
+}
+
+// NewBook returns the book of a lot that has not been listed. Apply its log to it.
+func NewBook(lot string) Book { return Book{Lot: Lot{Listing: &Listing{Lot: lot}}} }
+
+// Complete reports whether the book knows every bid, as Bid, Void and Standing need.
+func (b *Book) Complete() bool { return b.ledger != nil || b.Paddles == 0 }
+
+// Apply moves the book on by the event that follows it.
+func (b *Book) Apply(e *Event) {
+	if b.Complete() {
+		switch e.Type {
+		case BidPlaced:
+			b.record(e)
+		case BidVoided:
+			for i := range b.ledger.standingBids(e.Paddle, e.Target) {
+				b.ledger.bids[i].voidedBy = e.Seq
+			}
+		}
+	}
+	if e.Type == LotListed {
+		b.Listing = e.Listing
+	}
+	b.Progress = e.Progress
+}
+
+func (b *Book) record(e *Event) {
+	if b.ledger == nil {
+		b.ledger = &ledger{
+			paddles: map[string]int{}, requests: map[requestKey]int32{},
+			seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
+		}
+	}
+	l := b.ledger
+	if e.Paddle > len(l.bidders) {
+		l.paddles[e.Bidder] = e.Paddle
+		l.bidders = append(l.bidders, bidder{e.Bidder, -1})
+	}
+	who, index, key := &l.bidders[e.Paddle-1], int32(len(l.bids)), l.key(e.Paddle, e.Request)
+	l.bids = append(l.bids, placed{
+		seq: e.Seq, amount: e.Amount, price: e.Price, key: key, paddle: int32(e.Paddle), previous: who.last, kind: e.Kind, result: e.Result,
+	})
+	who.last, l.requests[key] = index, index
+}
+
+// Rewind takes back events, the last that were applied, which turned the lot from before into what it is.
+func (b *Book) Rewind(before Lot, events []Event) {
+	b.Lot = before
+	l := b.ledger
+	if l == nil {
+		return
+	}
+	for _, e := range slices.Backward(events) {
+		switch e.Type {
+		case BidPlaced:
+			last := l.bids[len(l.bids)-1]
+			l.bids, l.bidders[last.paddle-1].last = l.bids[:len(l.bids)-1], last.previous
+			delete(l.requests, last.key)
+			if last.previous < 0 {
+				delete(l.paddles, e.Bidder)
+				l.bidders = l.bidders[:len(l.bidders)-1]
+			}
+		case BidVoided:
+			for i := l.bidders[e.Paddle-1].last; i >= 0; i = l.bids[i].previous {
+				if l.bids[i].voidedBy == e.Seq {
+					l.bids[i].voidedBy = 0
+				}
+			}
+		}
+	}
+}
+
+// standingBids yields the indexes of a paddle's bids from seq on that are not void, newest first.
+func (l *ledger) standingBids(paddle int, seq uint64) func(func(int32) bool) {
+	return func(yield func(int32) bool) {
+		for i := l.bidders[paddle-1].last; i >= 0 && l.bids[i].seq >= seq; i = l.bids[i].previous {
+			if l.bids[i].voidedBy == 0 && !yield(i) {
+				return
+			}
+		}
+	}
+}
+
+func (b *Book) paddle(bidder string) int {
+	if b.ledger == nil {
+		return 0
+	}
+	return b.ledger.paddles[bidder]
+}
+
+func (b *Book) request(paddle int, id string) *placed {
+	if paddle == 0 {
+		return nil
+	}
+	if i, ok := b.ledger.requests[b.ledger.key(paddle, id)]; ok {
+		return &b.ledger.bids[i]
+	}
+	return nil
+}
+
+// A Standing is what one bidder may know of their own position.
+type Standing struct {
+	Paddle       int   // 0 if they never bid on this lot
+	Maximum      int64 // their newest bid that is not void
+	Leading, Won bool
+}
+
+// Standing returns a bidder's position in a Complete book.
+func (b *Book) Standing(bidder string) Standing {
+	s := Standing{Paddle: b.paddle(bidder)}
+	if s.Paddle == 0 {
+		return s
+	}
+	if s.Paddle == b.LeaderPaddle {
+		s.Maximum, s.Leading, s.Won = b.Maximum, b.State != Unsold, b.State == Sold
+		return s
+	}
+	for i := range b.ledger.standingBids(s.Paddle, 0) {
+		s.Maximum = b.ledger.bids[i].amount
+		break
+	}
+	return s
+}

@@ -1,0 +1,154 @@
+// Package rules decides what happens to a lot. Its functions take a lot, a command and the
+// time, and return an event; they do no I/O and change nothing. Only Book.Apply changes a lot.
+// Money is an integer in the currency's minor unit.
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+const (
+	// MaxAmount is the largest sum of money.
+	MaxAmount = 10_000_000_000_000
+	// MaxLot, MaxBidder, MaxRequest and MaxReason are lengths in bytes.
+	MaxLot     = 64
+	MaxBidder  = 256
+	MaxRequest = 64
+	MaxReason  = 1000
+)
+
+// Time is milliseconds since 1970, by the store's clock.
+type Time int64
+
+// Never is later than any lot's end. It is the last millisecond that RFC 3339 can spell.
+const Never Time = 253_402_300_799_999
+
+// TimeOf rounds t down to a millisecond. The zero time becomes 0.
+func TimeOf(t time.Time) Time {
+	if t.IsZero() {
+		return 0
+	}
+	return Time(t.UnixMilli())
+}
+
+// Time returns t in UTC. 0 becomes the zero time.
+func (t Time) Time() time.Time {
+	if t == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(int64(t)).UTC()
+}
+
+// Add returns t+d.
+func (t Time) Add(d time.Duration) Time { return min(t+Time(d.Milliseconds()), Never) }
+
+// A Listing is a lot as the catalogue has it.
+type Listing struct {
+	Lot, Title, Description, Image, Currency string
+
+	Start           int64
+	Reserve, BuyNow int64 // 0 means none
+	StartsAt        Time  // 0 means at once
+	EndsAt          Time
+	SoftClose       time.Duration // 0 is a hard close
+}
+
+// Check reports why no auction could be run on these terms.
+func (l *Listing) Check() error {
+	switch {
+	case l.Lot == "" || len(l.Lot) > MaxLot:
+		return fmt.Errorf("a lot number has 1 to %d bytes", MaxLot)
+	case min(l.Start, l.Reserve, l.BuyNow) < 0 || max(l.Start, l.Reserve, l.BuyNow) > MaxAmount:
+		return fmt.Errorf("an amount is between 0 and %d minor units", int64(MaxAmount))
+	case l.BuyNow != 0 && l.BuyNow < max(l.Start, l.Reserve):
+		return errors.New("buy_now is below the start or the reserve")
+	case l.StartsAt < 0 || l.EndsAt <= l.StartsAt:
+		return errors.New("ends_at is not after starts_at")
+	case l.EndsAt >= Never:
+		return errors.New("ends_at is after the year 9999")
+	case l.SoftClose < 0:
+		return errors.New("soft_close is negative")
+	}
+	return nil
+}
+
+// A Version names one event of a lot, and so the whole log up to it. A sequence number alone
+// would not: after a failover has lost events, others are written under their numbers.
+type Version struct {
+	Seq  uint64 // 1 for the first event
+	Mark uint32 // chosen at random by the writer
+}
+
+// Progress is all of a lot that its sale changes. Leader and Maximum are private.
+type Progress struct {
+	Version
+	At    Time // of the last event
+	State State
+
+	Price        int64
+	Leader       string // "" before the first bid
+	LeaderPaddle int
+	Maximum      int64 // the leader's
+	Bids         int   // not counting voided ones
+	Paddles      int   // how many bidders have ever had a bid accepted
+
+	End      Time
+	PausedAt Time
+}
+
+// A Lot is a listing and how its sale stands. One that was never listed has Seq 0.
+type Lot struct {
+	*Listing // never changed, only replaced
+	Progress
+}
+
+// ReserveMet reports whether the lot would be sold if it closed now.
+func (l *Lot) ReserveMet() bool { return l.Leader != "" && l.Maximum >= l.Reserve }
+
+// Offer returns the buy-now price, or 0 if it is not on offer.
+func (l *Lot) Offer() int64 {
+	if l.ReserveMet() || l.State.Closed() {
+		return 0
+	}
+	return l.BuyNow
+}
+
+// An Event is one entry in a lot's log. It carries its own effect, so that reading a log never
+// depends on the steps or the version of the rules in force.
+type Event struct {
+	Lot    string
+	Type   EventType
+	Parent uint32 // the Mark of the event before
+
+	Listing *Listing // LotListed
+
+	Bidder  string // BidPlaced and BidVoided
+	Paddle  int
+	Request string // BidPlaced
+	Kind    Kind
+	Amount  int64
+	Result  Result
+
+	Target uint64 // BidVoided: the Seq of the first bid to go
+	Reason string // BidVoided and LotExtended
+
+	Progress // the lot afterwards
+}
+
+// Follows reports whether e comes directly after v.
+func (e *Event) Follows(v Version) bool { return e.Seq == v.Seq+1 && e.Parent == v.Mark }
+
+// Voids reports whether e takes back the earlier event bid.
+func (e *Event) Voids(bid *Event) bool {
+	return e.Type == BidVoided && bid.Type == BidPlaced && bid.Paddle == e.Paddle && e.Target <= bid.Seq && bid.Seq < e.Seq
+}
+
+// next starts the lot's next event. Its time is never before the last one's.
+func (l *Lot) next(what EventType, now Time) Event {
+	e := Event{Lot: l.Lot, Type: what, Parent: l.Mark, Progress: l.Progress}
+	e.Seq++
+	e.At = max(now, l.At)
+	return e
+}

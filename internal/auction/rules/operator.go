@@ -1,0 +1,164 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Refusal says why an operator's command changed nothing.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+const errClosed = Refusal("the lot has closed")
+
+// The commands below return an event whose Type is 0 if there is nothing to do.
+
+// Pause stops the lot's bidding and its countdown.
+func (l *Lot) Pause(now Time) (Event, error) {
+	if l.State.Closed() {
+		return Event{}, errClosed
+	}
+	if l.State == Paused {
+		return Event{}, nil
+	}
+	e := l.next(LotPaused, now)
+	e.State, e.PausedAt = Paused, e.At
+	return e, nil
+}
+
+// Resume ends a pause, and adds its length to the lot's end.
+func (l *Lot) Resume(now Time) (Event, error) {
+	if l.State.Closed() {
+		return Event{}, errClosed
+	}
+	if l.State != Paused {
+		return Event{}, nil
+	}
+	e := l.next(LotResumed, now)
+	e.State, e.End, e.PausedAt = l.stateAt(e.At), min(l.End+e.At-l.PausedAt, Never-1), 0
+	return e, nil
+}
+
+func (l *Listing) stateAt(now Time) State {
+	if now < l.StartsAt {
+		return Scheduled
+	}
+	return Open
+}
+
+// Extend moves the lot's end later.
+func (l *Lot) Extend(by time.Duration, now Time) (Event, error) {
+	switch {
+	case l.State.Closed():
+		return Event{}, errClosed
+	case by < time.Millisecond:
+		return Event{}, Refusal("an extension must be positive")
+	case l.End.Add(by) == Never:
+		return Event{}, Refusal("the lot would end after the year 9999")
+	}
+	e := l.next(LotExtended, now)
+	e.End, e.Reason = l.End.Add(by), "operator"
+	return e, nil
+}
+
+// Void takes back the bid numbered seq and its bidder's later ones, in a Complete book.
+func (b *Book) Void(seq uint64, reason string, steps Steps, now Time) (Event, error) {
+	if b.State.Closed() {
+		return Event{}, errClosed
+	}
+	if strings.TrimSpace(reason) == "" || len(reason) > MaxReason {
+		return Event{}, Refusal(fmt.Sprintf("voiding a bid needs a reason, of at most %d bytes", MaxReason))
+	}
+	var bids []placed
+	if b.ledger != nil {
+		bids = b.ledger.bids
+	}
+	at, found := slices.BinarySearchFunc(bids, seq, func(p placed, seq uint64) int { return cmp.Compare(p.seq, seq) })
+	if !found {
+		return Event{}, Refusal(fmt.Sprintf("the lot has no bid numbered %d", seq))
+	}
+	target := bids[at]
+	if target.voidedBy != 0 {
+		return Event{}, nil
+	}
+	e := b.next(BidVoided, now)
+	after := Lot{b.Listing, e.Progress}
+	after.Price, after.Leader, after.LeaderPaddle, after.Maximum, after.Bids = b.Start, "", 0, 0, 0
+	for _, bid := range bids {
+		if bid.voidedBy == 0 && (bid.paddle != target.paddle || bid.seq < seq) {
+			after.take(b.ledger.bidders[bid.paddle-1].name, int(bid.paddle), bid.kind, bid.amount, steps)
+			after.Bids++
+		}
+	}
+	countdownAt := e.At
+	if b.State == Paused {
+		countdownAt = b.PausedAt
+	}
+	after.End = max(after.End, countdownAt.Add(b.SoftClose))
+	e.Progress = after.Progress
+	e.Bidder, e.Paddle, e.Target, e.Reason = b.ledger.bidders[target.paddle-1].name, int(target.paddle), seq, reason
+	return e, nil
+}
+
+// List creates the lot from a listing that passed Check, or brings it up to date. The reason says what was left as it is.
+func (l *Lot) List(listing Listing, now Time) (e Event, outcome Outcome, reason string) {
+	listing.SoftClose = listing.SoftClose.Truncate(time.Millisecond)
+	if l.Seq > 0 && listing == *l.Listing {
+		return e, Unchanged, ""
+	}
+	if l.State.Closed() {
+		return e, Refused, string(errClosed)
+	}
+	if l.Paddles > 0 {
+		if kept := listing.freeze(l.Listing); len(kept) > 0 {
+			reason = "the lot has had bids, so it keeps its " + strings.Join(kept, ", ")
+		}
+		if listing == *l.Listing {
+			return e, Refused, reason
+		}
+	}
+	e = l.next(LotListed, now)
+	e.Listing = &listing
+	// An end that the catalogue did not change keeps whatever was added to it since.
+	if listing.EndsAt != l.EndsAt {
+		e.End = listing.EndsAt
+		if e.End <= e.At {
+			return Event{}, Refused, "ends_at has passed"
+		}
+		if l.State == Paused {
+			e.PausedAt = e.At
+		}
+	}
+	if l.Paddles == 0 {
+		e.Price = listing.Start
+		if l.State != Paused {
+			e.State = listing.stateAt(e.At)
+		}
+	}
+	if l.Seq == 0 {
+		return e, Created, ""
+	}
+	return e, Updated, reason
+}
+
+// freeze puts back the terms that bidders have relied on, and names those that differed.
+func (l *Listing) freeze(old *Listing) (kept []string) {
+	keep(&kept, "currency", &l.Currency, old.Currency)
+	keep(&kept, "start", &l.Start, old.Start)
+	keep(&kept, "reserve", &l.Reserve, old.Reserve)
+	keep(&kept, "buy_now", &l.BuyNow, old.BuyNow)
+	keep(&kept, "starts_at", &l.StartsAt, old.StartsAt)
+	keep(&kept, "ends_at", &l.EndsAt, old.EndsAt)
+	keep(&kept, "soft_close", &l.SoftClose, old.SoftClose)
+	return kept
+}
+
+func keep[T comparable](kept *[]string, column string, term *T, old T) {
+	if *term != old {
+		*term, *kept = old, append(*kept, column)
+	}
+}
