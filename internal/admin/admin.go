@@ -1,0 +1,162 @@
+// Package admin is the admin port: health, metrics, profiles, the API and the
+// dashboard. It works only when asked, and is apart from the engine, so that it
+// answers at the connection limit and during a drain.
+package admin
+
+import (
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"throng/engine"
+	"throng/internal/gateway"
+	"throng/internal/gateway/backends"
+)
+
+const (
+	maxHead     = 16 << 10
+	headTimeout = 10 * time.Second
+	// A profile or trace extends this by its own length.
+	exchangeTimeout = time.Minute
+	// idleTimeout outlasts the usual scrape intervals.
+	idleTimeout = 2 * time.Minute
+)
+
+// Options say what an admin port shows and manages.
+type Options struct {
+	Listen string
+	// Token unlocks all but health and metrics. With "", nothing does.
+	Token  string
+	Logger *slog.Logger
+	Engine *engine.Engine
+	Lists  *backends.Lists
+	// Gateway returns the gateway of a pool, or nil. It is called from any goroutine.
+	Gateway  func(pool string) *gateway.Gateway
+	Services []Service
+}
+
+// A Service is what another part of the server adds to the admin port. Any field may be zero.
+type Service struct {
+	// Name, in lower-case letters, identifies its Section.
+	Name string
+	// Routes need the token. A key is a pattern such as "GET /api/lots". In openapi.json,
+	// their operations carry "x-service".
+	Routes  map[string]http.Handler
+	Metrics prometheus.Collector
+	// Section is a JavaScript module for the dashboard, served without the token. Its default
+	// export gets an empty card, and returns a function that is then called every second. It
+	// may import ../api.js, ../dom.js and ../format.js.
+	Section []byte
+}
+
+// A Port is an open admin port. Its methods may be called from any goroutine.
+type Port struct {
+	options  Options
+	addr     netip.AddrPort
+	started  time.Time
+	http     *http.Server
+	draining atomic.Bool
+	serving  sync.WaitGroup
+}
+
+// Start opens the port, and reports the server ready. Close ends it.
+func Start(options Options) (*Port, error) {
+	listener, err := net.Listen("tcp", options.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("the admin port: %w (choose another with --admin, or --admin off)", err)
+	}
+	p := &Port{options: options, addr: listener.Addr().(*net.TCPAddr).AddrPort(), started: time.Now()}
+	p.http = &http.Server{
+		Handler:           p.handler(),
+		MaxHeaderBytes:    maxHead,
+		ReadHeaderTimeout: headTimeout,
+		ReadTimeout:       exchangeTimeout,
+		WriteTimeout:      exchangeTimeout,
+		IdleTimeout:       idleTimeout,
+		ConnState:         new(crowd).track,
+		ErrorLog:          slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
+	}
+	p.serving.Go(func() { _ = p.http.Serve(listener) }) // it ends only by Close
+	options.Logger.Info("the admin port is open", "address", listener.Addr())
+	return p, nil
+}
+
+// Addr returns the address that the port listens on.
+func (p *Port) Addr() netip.AddrPort { return p.addr }
+
+// Drain makes /readyz fail.
+func (p *Port) Drain() { p.draining.Store(true) }
+
+// Close ends the port and its connections.
+func (p *Port) Close() {
+	_ = p.http.Close()
+	p.serving.Wait()
+}
+
+func (p *Port) handler() http.Handler {
+	open, locked := p.routes()
+	inner, outer := http.NewServeMux(), http.NewServeMux()
+	for pattern, handler := range locked {
+		inner.Handle(pattern, handler)
+	}
+	// The whole of these trees is locked, so a route cannot be left open by mistake.
+	outer.Handle("/api/", p.requireToken(inner))
+	outer.Handle("/debug/", p.requireToken(inner))
+	for pattern, handler := range open {
+		outer.Handle(pattern, handler)
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", contentPolicy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		outer.ServeHTTP(w, r)
+	})
+}
+
+func (p *Port) routes() (open, locked map[string]http.Handler) {
+	open = map[string]http.Handler{
+		"GET /healthz":     http.HandlerFunc(healthy),
+		"GET /readyz":      http.HandlerFunc(p.ready),
+		"GET /metrics":     p.metricsHandler(),
+		"GET /{$}":         http.HandlerFunc(p.dashboard),
+		"GET /page/{file}": http.FileServerFS(page),
+	}
+	locked = map[string]http.Handler{
+		"GET /api/openapi.json":                  document("application/json", openAPI),
+		"GET /api/status":                        http.HandlerFunc(p.getStatus),
+		"POST /api/pools/{pool}/backends":        changeHandler(p, p.add),
+		"POST /api/pools/{pool}/backends/drain":  changeHandler(p, p.drain(true)),
+		"POST /api/pools/{pool}/backends/resume": changeHandler(p, p.drain(false)),
+		"POST /api/pools/{pool}/backends/remove": changeHandler(p, p.remove),
+		// Not pprof.Cmdline: --redis may hold a password.
+		"GET /debug/pprof/":        http.HandlerFunc(pprof.Index),
+		"GET /debug/pprof/profile": http.HandlerFunc(pprof.Profile),
+		"GET /debug/pprof/trace":   http.HandlerFunc(pprof.Trace),
+	}
+	for _, s := range p.options.Services {
+		maps.Copy(locked, s.Routes)
+		if s.Section != nil {
+			open["GET /page/sections/"+s.Name+".js"] = document("text/javascript; charset=utf-8", s.Section)
+		}
+	}
+	return open, locked
+}
+
+func healthy(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") }
+
+func (p *Port) ready(w http.ResponseWriter, r *http.Request) {
+	if p.draining.Load() {
+		http.Error(w, "draining", http.StatusServiceUnavailable)
+	} else {
+		healthy(w, r)
+	}
+}

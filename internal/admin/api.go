@@ -1,0 +1,122 @@
+package admin
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	"throng/internal/config"
+	"throng/internal/gateway/backends"
+)
+
+//go:embed openapi.json
+var openAPI []byte
+
+const maxBody = 16 << 10
+
+// An Addition is the body of a request to add a backend.
+type Addition struct {
+	URL string `json:"url"`
+	// Capacity is nil for no limit.
+	Capacity *int `json:"capacity,omitempty"`
+}
+
+// A Choice names a backend, by its URL or by its name in a Status. It goes in the body, since
+// a URL may hold a key.
+type Choice struct {
+	URL string `json:"url"`
+}
+
+type failure struct {
+	Error string `json:"error"`
+}
+
+// WriteJSON answers an API call.
+func WriteJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // the caller has gone
+}
+
+// WriteError refuses an API call, with a message that a Client passes on.
+func WriteError(w http.ResponseWriter, status int, message string) {
+	WriteJSON(w, status, failure{message})
+}
+
+// ReadJSON reads a request's small body. If it returns false, it has refused the call.
+func ReadJSON(w http.ResponseWriter, r *http.Request, into any) bool {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
+		WriteError(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is longer than %d bytes", maxBody))
+		return false
+	}
+	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(body, []byte("\ufeff"))))
+	decoder.DisallowUnknownFields() // a misspelt capacity would be no limit
+	if err == nil {
+		err = decoder.Decode(into)
+	}
+	if err == nil && decoder.More() {
+		err = errors.New("more follows it")
+	}
+	if err != nil {
+		WriteError(w, http.StatusBadRequest, "the body must be one JSON object, as /api/openapi.json describes it: "+err.Error())
+	}
+	return err == nil
+}
+
+func (p *Port) getStatus(w http.ResponseWriter, _ *http.Request) {
+	WriteJSON(w, http.StatusOK, p.status())
+}
+
+// changeHandler makes a change to a pool's list, and answers with the pool.
+func changeHandler[Body any](p *Port, change func(ctx context.Context, pool string, body Body) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var body Body
+		if !ReadJSON(w, r, &body) {
+			return
+		}
+		name := r.PathValue("pool")
+		err := change(r.Context(), name, body)
+		var pool Pool
+		if err == nil {
+			pool, err = Status{Pools: p.pools()}.Pool(name)
+		}
+		switch {
+		case err == nil:
+			WriteJSON(w, http.StatusOK, pool)
+		case errors.Is(err, backends.ErrInvalid):
+			WriteError(w, http.StatusBadRequest, err.Error())
+		case errors.Is(err, backends.ErrNotFound):
+			WriteError(w, http.StatusNotFound, err.Error())
+		case errors.Is(err, backends.ErrConflict):
+			WriteError(w, http.StatusConflict, err.Error())
+		default:
+			WriteError(w, http.StatusServiceUnavailable, "the change may not have been stored; repeat it when this is mended: "+err.Error())
+		}
+	})
+}
+
+func (p *Port) add(ctx context.Context, pool string, a Addition) error {
+	b := config.Backend{URL: a.URL}
+	if a.Capacity != nil {
+		if b.Capacity = *a.Capacity; b.Capacity == 0 {
+			return fmt.Errorf("%w capacity: 0 could mean no limit or no clients; leave it out, or drain the backend", backends.ErrInvalid)
+		}
+	}
+	return p.options.Lists.Add(ctx, pool, b)
+}
+
+func (p *Port) drain(draining bool) func(context.Context, string, Choice) error {
+	return func(ctx context.Context, pool string, c Choice) error {
+		return p.options.Lists.Drain(ctx, pool, c.URL, draining)
+	}
+}
+
+func (p *Port) remove(ctx context.Context, pool string, c Choice) error {
+	return p.options.Lists.Remove(ctx, pool, c.URL)
+}

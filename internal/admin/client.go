@@ -1,0 +1,126 @@
+package admin
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const clientTimeout = 30 * time.Second
+
+// A Client calls the API of one server. Its errors say what to do.
+type Client struct {
+	base  *url.URL
+	token string
+}
+
+// A Refusal is an error that the API answered with.
+type Refusal struct {
+	Status  int
+	Message string
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+// NewClient takes the address as admin.listen gives it, or an http or https URL.
+func NewClient(address, token string) (*Client, error) {
+	text := address
+	if !strings.Contains(address, "://") {
+		host, port, err := net.SplitHostPort(address)
+		if err != nil {
+			return nil, fmt.Errorf("--admin %q: give the server's admin port as HOST:PORT, such as 127.0.0.1:9090", address)
+		}
+		if host == "" {
+			host = "localhost"
+		}
+		text = "http://" + net.JoinHostPort(host, port)
+	}
+	base, err := url.Parse(text)
+	if err != nil || base.Host == "" || base.User != nil || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, errors.New("--admin must be HOST:PORT, or an http or https URL with no user")
+	}
+	return &Client{base, strings.TrimSpace(token)}, nil
+}
+
+// Status returns the state of the server.
+func (c *Client) Status(ctx context.Context) (s Status, err error) {
+	err = c.Call(ctx, http.MethodGet, "status", nil, &s)
+	return s, err
+}
+
+// Add lists a backend, or sets the capacity of one that was added.
+func (c *Client) Add(ctx context.Context, pool string, a Addition) (Pool, error) {
+	return c.change(ctx, pool, "", a)
+}
+
+// Drain stops new clients for a backend.
+func (c *Client) Drain(ctx context.Context, pool, backend string) (Pool, error) {
+	return c.change(ctx, pool, "/drain", Choice{backend})
+}
+
+// Resume undoes Drain.
+func (c *Client) Resume(ctx context.Context, pool, backend string) (Pool, error) {
+	return c.change(ctx, pool, "/resume", Choice{backend})
+}
+
+// Remove undoes Add.
+func (c *Client) Remove(ctx context.Context, pool, backend string) (Pool, error) {
+	return c.change(ctx, pool, "/remove", Choice{backend})
+}
+
+func (c *Client) change(ctx context.Context, pool, action string, body any) (Pool, error) {
+	var changed Pool
+	// A pool's name may be dots alone.
+	err := c.Call(ctx, http.MethodPost, "pools/"+strings.ReplaceAll(url.PathEscape(pool), ".", "%2E")+"/backends"+action, body, &changed)
+	return changed, err
+}
+
+// Call sends body, unless it is nil, to an escaped path below /api/, and decodes the answer.
+func (c *Client) Call(ctx context.Context, method, path string, body, answer any) error {
+	var payload bytes.Buffer
+	if body != nil {
+		if err := json.NewEncoder(&payload).Encode(body); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, clientTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.base.String(), "/")+"/api/"+path, &payload)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	request.Header.Set("Content-Type", "application/json")
+	// No proxy and no redirect: the token goes only where the user said.
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	if err != nil {
+		return fmt.Errorf("no answer from %s (%w); start `throng serve`, or give its admin address with --admin", c.base.Host, err)
+	}
+	defer response.Body.Close()
+	return c.decode(response, answer)
+}
+
+func (c *Client) decode(response *http.Response, answer any) error {
+	var refused failure
+	if response.StatusCode != http.StatusOK {
+		answer = &refused
+	}
+	err := json.NewDecoder(io.LimitReader(response.Body, 64<<20)).Decode(answer)
+	switch {
+	case err == nil && response.StatusCode == http.StatusOK:
+		return nil
+	case err != nil || refused.Error == "":
+		return fmt.Errorf("%s does not answer as throng's admin API does (status %d); give the admin port's address with --admin", c.base.Host, response.StatusCode)
+	case response.StatusCode == http.StatusUnauthorized:
+		refused.Error += "; set THRONG_ADMIN_TOKEN as the server has it, or unset it and give the server's data folder with --data"
+	}
+	return &Refusal{response.StatusCode, refused.Error}
+}

@@ -1,0 +1,71 @@
+import { call, logIn, logOut } from "./api.js";
+import { element, keyed, setText } from "./dom.js";
+import { age } from "./format.js";
+import { createPlots } from "./plots.js";
+import { createPools } from "./pools.js";
+
+const byId = (id) => document.getElementById(id);
+
+const plot = createPlots(byId("plots"));
+const showPools = createPools(byId("pools"), refresh);
+const showSections = keyed(byId("sections"), (name) => name, (name) => {
+  const node = element("section", "card");
+  const update = import(`./sections/${name}.js`).then((module) => module.default(node));
+  return { node, show: () => update.then((run) => run()) };
+});
+
+function showState(state, trouble) {
+  setText(byId("state"), state);
+  byId("state").className = `badge ${state}`;
+  setText(byId("trouble"), trouble);
+  byId("dashboard").classList.toggle("stale", state === "unreachable");
+}
+
+function show(status) {
+  const about = [location.host, `up ${age(status.uptime_seconds)}`, plot(status)];
+  setText(byId("about"), about.filter(Boolean).join(" · "));
+  const cut = status.leases?.connected === false;
+  showState(status.draining ? "stopping" : "serving", cut ? "Redis cannot be reached. Sessions go on, but this node gets no new seats." : "");
+  showPools(status.pools);
+  showSections(status.sections);
+}
+
+let timer;
+let asked = 0;
+
+// refresh shows the server's state, and goes on doing so. It returns the error, if there is one.
+async function refresh() {
+  clearTimeout(timer);
+  const turn = ++asked;
+  const answer = await call("GET", "status").catch((error) => error);
+  if (turn !== asked) return null; // a later answer is on its way
+  const failed = answer instanceof Error;
+  const locked = failed && (answer.status === 401 || byId("dashboard").hidden);
+  byId("login").hidden = !locked;
+  byId("dashboard").hidden = locked;
+  if (locked) {
+    byId("token").focus();
+    return answer;
+  }
+  if (!document.hidden) timer = setTimeout(refresh, 1000);
+  if (failed) showState("unreachable", `${answer.message} These are the last figures; trying again.`);
+  else show(answer);
+  return null;
+}
+
+byId("login").addEventListener("submit", async (event) => {
+  event.preventDefault();
+  logIn(byId("token").value.trim());
+  const error = await refresh();
+  if (error) logOut();
+  else event.target.reset();
+  setText(byId("login-error"), error?.message ?? "");
+});
+byId("logout").addEventListener("click", () => {
+  logOut();
+  location.reload();
+});
+document.addEventListener("visibilitychange", () => {
+  if (!document.hidden && !byId("dashboard").hidden) refresh();
+});
+refresh();

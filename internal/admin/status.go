@@ -1,0 +1,94 @@
+package admin
+
+import (
+	"runtime/metrics"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"throng/internal/gateway/backends"
+	"throng/internal/tally"
+)
+
+// Status is a server at one moment. openapi.json describes each field.
+type Status struct {
+	StartedAt time.Time `json:"started_at"`
+	Uptime    float64   `json:"uptime_seconds"`
+	Draining  bool      `json:"draining"`
+	Process   Process   `json:"process"`
+	Engine    Engine    `json:"engine"`
+	Pools     []Pool    `json:"pools"`
+	Sections  []string  `json:"sections"`
+}
+
+// Process is what the server takes from its machine. Only Linux gives Resident and CPU.
+type Process struct {
+	Resident int     `json:"resident_bytes,omitempty"`
+	CPU      float64 `json:"cpu_seconds,omitempty"`
+	Heap     uint64  `json:"heap_bytes"`
+}
+
+// Engine covers the connections of all services.
+type Engine struct {
+	Accepted int    `json:"accepted"`
+	Dialled  int    `json:"dialled"`
+	Buffered int    `json:"buffered_bytes"`
+	Accepts  uint64 `json:"accepts"`
+	Refusals uint64 `json:"refusals"`
+	BytesIn  uint64 `json:"bytes_in"`
+	BytesOut uint64 `json:"bytes_out"`
+	Lag      Timing `json:"lag"`
+}
+
+// A Timing is how many times something was timed, and their total.
+type Timing struct {
+	Count   uint64  `json:"count"`
+	Seconds float64 `json:"seconds"`
+}
+
+func timing(s tally.Snapshot) Timing {
+	count, _ := s.Cumulative()
+	return Timing{count, s.Sum.Seconds()}
+}
+
+// Pool returns one pool, or an error that lists the others.
+func (s Status) Pool(name string) (Pool, error) {
+	var names []string
+	for _, p := range s.Pools {
+		if p.Name == name {
+			return p, nil
+		}
+		names = append(names, p.Name)
+	}
+	return Pool{}, backends.NoSuchPool(name, names)
+}
+
+func (p *Port) status() Status {
+	now, totals := p.options.Engine.Stats(), p.options.Engine.Totals()
+	s := Status{
+		StartedAt: p.started, Uptime: time.Since(p.started).Seconds(), Draining: p.draining.Load(),
+		Process: readProcess(), Pools: p.pools(), Sections: []string{},
+		Engine: Engine{
+			Accepted: now.Accepted, Dialled: now.Dialled, Buffered: now.Buffered, Lag: timing(totals.Lag),
+			Accepts: totals.Accepts, Refusals: totals.Refusals, BytesIn: totals.BytesIn, BytesOut: totals.BytesOut,
+		},
+	}
+	for _, service := range p.options.Services {
+		if service.Section != nil {
+			s.Sections = append(s.Sections, service.Name)
+		}
+	}
+	return s
+}
+
+func readProcess() (p Process) {
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(heap)
+	p.Heap = heap[0].Value.Uint64()
+	if self, err := procfs.Self(); err == nil {
+		if stat, err := self.Stat(); err == nil {
+			p.Resident, p.CPU = stat.ResidentMemory(), stat.CPUTime()
+		}
+	}
+	return p
+}
