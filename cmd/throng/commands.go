@@ -9,6 +9,8 @@ func commands() []*cobra.Command {
 		newReportCommand(),
 		newServeCommand(),
 		newCheckCommand(),
+		newBackendCommand(),
+		newTokenCommand(),
 		newVersionCommand(),
 	}
 }

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"throng/internal/admin"
+)
+
+func newBackendCommand() *cobra.Command {
+	var server adminFlags
+	cmd := &cobra.Command{
+		Use:   "backend",
+		Short: "Add, list, drain and remove the backends of a running server",
+		Args:  cobra.NoArgs, // with RunE, this makes a misspelt subcommand an error
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	server.register(cmd)
+	cmd.AddCommand(newBackendAdd(&server), newBackendList(&server), newBackendDrain(&server), newBackendRemove(&server))
+	return cmd
+}
+
+// newBackendChange returns a command that takes POOL URL, and prints the pool once it is changed.
+func newBackendChange(server *adminFlags, verb, short string, change func(cmd *cobra.Command, c *admin.Client, pool, url string) (admin.Pool, error)) *cobra.Command {
+	return &cobra.Command{
+		Use:   verb + " POOL URL",
+		Short: short,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 2 || args[0] == "" {
+				return fmt.Errorf("give a pool and a URL, as in: throng backend %s stt ws://10.0.0.7:2700", verb)
+			}
+			return nil
+		},
+		RunE: server.run(func(cmd *cobra.Command, client *admin.Client, args []string) error {
+			pool, err := change(cmd, client, args[0], args[1])
+			if err != nil {
+				return err
+			}
+			return printBackends(cmd, pool)
+		}),
+	}
+}
+
+func newBackendAdd(server *adminFlags) *cobra.Command {
+	var capacity int
+	cmd := newBackendChange(server, "add", "Add a backend, or set the capacity of one that was added",
+		func(cmd *cobra.Command, client *admin.Client, pool, url string) (admin.Pool, error) {
+			addition := admin.Addition{URL: url}
+			if cmd.Flags().Changed("capacity") {
+				addition.Capacity = &capacity
+			}
+			return client.Add(cmd.Context(), pool, addition)
+		})
+	cmd.Example = "  throng backend add stt ws://10.0.0.7:2700 --capacity 40"
+	cmd.Flags().IntVar(&capacity, "capacity", 0, "the most connections that it may have at once (default no limit)")
+	return cmd
+}
+
+func newBackendDrain(server *adminFlags) *cobra.Command {
+	var undo bool
+	cmd := newBackendChange(server, "drain", "Give a backend no new clients, and let its sessions finish",
+		func(cmd *cobra.Command, client *admin.Client, pool, url string) (admin.Pool, error) {
+			if undo {
+				return client.Resume(cmd.Context(), pool, url)
+			}
+			return client.Drain(cmd.Context(), pool, url)
+		})
+	cmd.Flags().BoolVar(&undo, "undo", false, "let it take clients again")
+	return cmd
+}
+
+func newBackendRemove(server *adminFlags) *cobra.Command {
+	return newBackendChange(server, "remove", "Remove a backend that was added, and let its sessions finish",
+		func(cmd *cobra.Command, client *admin.Client, pool, url string) (admin.Pool, error) {
+			return client.Remove(cmd.Context(), pool, url)
+		})
+}
+
+func newBackendList(server *adminFlags) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "list [POOL]",
+		Short: "Show each backend's state and seats",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: server.run(func(cmd *cobra.Command, client *admin.Client, args []string) error {
+			status, err := client.Status(cmd.Context())
+			if err != nil {
+				return err
+			}
+			if len(args) == 1 {
+				pool, err := status.Pool(args[0])
+				if err != nil {
+					return err
+				}
+				status.Pools = []admin.Pool{pool}
+			}
+			if asJSON {
+				return json.NewEncoder(cmd.OutOrStdout()).Encode(status.Pools)
+			}
+			return printBackends(cmd, status.Pools...)
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the pools as the API gives them")
+	return cmd
+}
+
+func printBackends(cmd *cobra.Command, pools ...admin.Pool) error {
+	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "POOL\tBACKEND\tORIGIN\tSTATE\tIN USE\tREADY\tCAPACITY")
+	for _, p := range pools {
+		for _, b := range p.Backends {
+			capacity := "no limit"
+			if b.Capacity > 0 {
+				capacity = strconv.Itoa(b.Capacity)
+			}
+			_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%d\t%s\n", p.Name, b.Name, cmp.Or(b.Origin, "-"), b.State, b.Seats.InUse, b.Seats.Ready, capacity)
+		}
+		if len(p.Backends) == 0 {
+			cmd.PrintErrf("pool %s has no backend\n", p.Name)
+		}
+		for _, problem := range p.Problems {
+			// Quoted, since a database's error may repeat whatever a row holds.
+			cmd.PrintErrf("pool %s has its last good list; trouble with the %s since %s: %q\n", p.Name, problem.Source, problem.Since.Format(time.RFC3339), problem.Message)
+		}
+	}
+	return table.Flush()
+}
