@@ -1,0 +1,75 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"throng/internal/auth"
+	"throng/internal/config"
+)
+
+type tokenFlags struct {
+	file, data string
+	audiences  []string
+	ttl        time.Duration
+}
+
+func newTokenCommand() *cobra.Command {
+	var f tokenFlags
+	cmd := &cobra.Command{
+		Use:   "token SUBJECT",
+		Short: "Print a signed client token",
+		Args:  cobra.ExactArgs(1),
+		RunE:  func(cmd *cobra.Command, args []string) error { return f.print(cmd, args[0]) },
+	}
+	flags := cmd.Flags()
+	flags.DurationVar(&f.ttl, "ttl", time.Hour, "how long the token can open sessions")
+	flags.StringArrayVar(&f.audiences, "audience", nil, "make it valid only on routes with this `audience`; may be repeated")
+	flags.StringVar(&f.data, "data", "", "the server's data `folder`, which holds the secret unless THRONG_JWT_SECRET is set")
+	flags.StringVar(&f.file, "config", "", "the `file` that gives the issuer, algorithm and data folder (default "+defaultConfigFile+", if there is one)")
+	return cmd
+}
+
+func (f *tokenFlags) print(cmd *cobra.Command, subject string) error {
+	c, err := f.config()
+	if err := errors.Join(err, auth.CheckSubject(subject)); err != nil {
+		return usageError{err}
+	}
+	data := cmp.Or(f.data, c.Data)
+	secret, err := auth.ReadJWTSecret(data)
+	if errors.Is(err, fs.ErrNotExist) {
+		// Right before a first start, and otherwise the sign of a wrong folder.
+		if secret, err = auth.JWTSecret(data); err == nil {
+			fmt.Fprintf(cmd.ErrOrStderr(), "throng: generated a new secret in %s; only a server with that data folder accepts this token\n", data)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	token, err := auth.Sign(c.JWT, secret, subject, f.audiences, time.Now().Add(f.ttl))
+	if err == nil {
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), token)
+	}
+	return err
+}
+
+func (f *tokenFlags) config() (*config.Config, error) {
+	c, err := config.Load(cmp.Or(f.file, defaultConfigFile))
+	if f.file == "" && errors.Is(err, fs.ErrNotExist) {
+		c, err = config.Default(), nil
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case f.ttl <= 0:
+		return nil, errors.New("--ttl must be above zero, such as 15m or 24h")
+	case c.JWT.JWKSURL != "":
+		return nil, errors.New("the configuration has jwt.jwks_url, so only that key set's owner can sign tokens")
+	}
+	return c, nil
+}
