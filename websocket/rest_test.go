@@ -1,0 +1,49 @@
+package websocket_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"throng/engine"
+	"throng/internal/wstest"
+	"throng/web"
+	"throng/websocket"
+)
+
+// A sleeper rests for an hour after a message, and then does its part.
+type sleeper func(*websocket.Conn)
+
+func (sleeper) OnOpen(*websocket.Conn)         {}
+func (sleeper) OnClose(*websocket.Conn, error) {}
+
+func (s sleeper) OnMessage(c *websocket.Conn, _ websocket.MessageType, _ []byte) {
+	c.Rest(time.Hour)
+	s(c)
+}
+
+func openSleeper(t *testing.T, limits websocket.Limits, s sleeper) *wstest.Conn {
+	upgrader := websocket.NewUpgrader(websocket.ServerOptions{Limits: limits}, func(web.Request, string) websocket.Handler { return s })
+	return wstest.Open(t, wstest.Web(t, wstest.Engine(t, engine.Options{}), web.Options{}, web.Route{Path: "/", Upgrader: upgrader}), "/")
+}
+
+func TestRestOutlastsBlockedOutput(t *testing.T) {
+	large := strings.Repeat("x", 12<<20)
+	c := openSleeper(t, websocket.Limits{}, func(c *websocket.Conn) { c.Write(websocket.Text, []byte(large)) })
+	c.SendText("first")
+	c.SendText("second")
+	c.ExpectText(large)
+	c.Quiet(100 * time.Millisecond)
+}
+
+func TestCloseEndsARest(t *testing.T) {
+	for timeout, answers := range map[time.Duration]bool{time.Hour: true, 20 * time.Millisecond: false} {
+		c := openSleeper(t, websocket.Limits{CloseTimeout: timeout}, func(c *websocket.Conn) { c.Close(1000, "") })
+		c.SendText("first")
+		c.ExpectClose(1000)
+		if answers {
+			c.Send(wstest.CloseFrame(1000, ""))
+		}
+		c.ExpectEnd()
+	}
+}
