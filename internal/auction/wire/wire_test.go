@@ -1,0 +1,83 @@
+package wire
+
+import (
+	"bytes"
+	"errors"
+	"reflect"
+	"strings"
+	"testing"
+
+	"throng/internal/auction/rules"
+)
+
+func samples() []Message {
+	lot := Lot{Seq: 1 << 40, State: rules.Open, HasReserve: true, Price: rules.MaxAmount, Minimum: 2, BuyNow: 3, Bids: 4, Leader: 5, At: 6, EndsAt: 7, Lot: "é7"}
+	own := Own{Paddle: 5, Maximum: 9, Won: true}
+	return []Message{
+		&Hello{1, "a.b.c"}, &Bid{2, rules.Exact, -5, "7", "r1"}, &Watch{3, "7"}, &Unwatch{4, "7"}, &Ping{1 << 31},
+		&Welcome{1, 2, 3, "Zoë"}, &Result{2, rules.Leading, true, 3, 4, own, lot}, &Result{Tag: 2, Result: rules.Busy},
+		&Snapshot{3, 4, lot, 5, 6, "USD", "A clock"}, &Update{1, lot}, &Pong{1, 2}, &Standing{own, lot}, &Notice{true, lot},
+		&Error{1, RateLimited, 250, "wait"},
+	}
+}
+
+func TestEachMessageSurvivesAndNoPartOfOneIsTaken(t *testing.T) {
+	for _, sent := range samples() {
+		frame := sent.Append([]byte("before"))[len("before"):]
+		kind, payload, size, err := Next(append(frame, "after"...), DefaultLimit)
+		if err != nil || size != len(frame) {
+			t.Fatalf("%T: size %d, %v", sent, size, err)
+		}
+		got := New(kind)
+		if err := got.Parse(payload); err != nil || !reflect.DeepEqual(got, sent) {
+			t.Errorf("sent %+v, got %+v, %v", sent, got, err)
+		}
+		for n := range len(frame) {
+			if _, _, size, err := Next(frame[:n], DefaultLimit); size != 0 || err != nil {
+				t.Errorf("%T: %d bytes give size %d, %v", sent, n, size, err)
+			}
+			if n < len(payload) && got.Parse(payload[:n]) == nil {
+				t.Errorf("%T: %d bytes of its payload pass", sent, n)
+			}
+		}
+		if got.Parse(append(payload, 0)) == nil {
+			t.Errorf("%T: a further byte passes", sent)
+		}
+	}
+}
+
+func TestBadHeadersAreKnownWithoutTheirPayload(t *testing.T) {
+	for header, want := range map[string]error{
+		"G": ErrVersion, "\x02\x05\x00\x00\x00\x04": ErrVersion,
+		"\x01\x02\xff\xff\xff\xff": ErrTooLong, "\x01\x02\x00\x00\xff\xfb": ErrTooLong, "\x01\x02\x00\x00\xff\xfa": nil,
+	} {
+		if _, _, _, err := Next([]byte(header), DefaultLimit); !errors.Is(err, want) {
+			t.Errorf("%q: %v", header, err)
+		}
+	}
+}
+
+func TestLongTextIsCutBetweenCharacters(t *testing.T) {
+	var got Watch
+	err := got.Parse((&Watch{Lot: strings.Repeat("é", 200)}).Append(nil)[HeaderSize:])
+	if err != nil || got.Lot != strings.Repeat("é", 127) {
+		t.Errorf("%q, %v", got.Lot, err)
+	}
+}
+
+// Each message has one spelling, so whatever is accepted must be written back the same.
+func FuzzFrames(f *testing.F) {
+	for _, m := range samples() {
+		f.Add(m.Append(nil))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		kind, payload, size, err := Next(data, DefaultLimit)
+		m := New(kind)
+		if err != nil || size == 0 || m == nil || m.Parse(payload) != nil {
+			return
+		}
+		if again := m.Append(nil); !bytes.Equal(again, data[:size]) {
+			t.Errorf("% x became % x", data[:size], again)
+		}
+	})
+}
