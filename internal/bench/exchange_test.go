@@ -19,6 +19,7 @@ import (
 )
 
 func TestCountsAgreeWithTheServer(t *testing.T) {
+	t.Parallel()
 	eachScheme(t, func(t *testing.T, scheme string) {
 		for _, size := range []int{0, 3, 1000, 300_000} {
 			var served atomic.Int64
@@ -29,11 +30,19 @@ func TestCountsAgreeWithTheServer(t *testing.T) {
 			if n := served.Load(); n == 0 || o.Sent != n || o.Received != n || o.Latency.Count != n || o.BytesReceived != n*int64(size) {
 				t.Errorf("size %d: the server answered %d", size, n)
 			}
+			var plotted int64
+			for _, point := range o.Timeline {
+				plotted += point.Received
+			}
+			if plotted != o.Received {
+				t.Errorf("size %d: the timeline has %d replies", size, plotted)
+			}
 		}
 	})
 }
 
 func TestVerifyCatchesEachFault(t *testing.T) {
+	t.Parallel()
 	faults := map[string]answer{
 		"flipped":  func(m []byte) [][]byte { m[len(m)-1] ^= 1; return echo(m) },
 		"cut":      func(m []byte) [][]byte { return echo(m[:len(m)-1]) },
@@ -80,6 +89,7 @@ func TestVerifyCatchesRepliesOnTheWrongConnection(t *testing.T) {
 }
 
 func TestTheRateIsExact(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		rate                   float64
 		connections, processes int
@@ -104,6 +114,7 @@ func TestTheRateIsExact(t *testing.T) {
 // A stall of S in a run of T delays the share S/T of the messages, evenly from S
 // down to nothing. A generator that waited for replies would show one slow message.
 func TestAStallHasItsTrueWeight(t *testing.T) {
+	t.Parallel()
 	eachScheme(t, func(t *testing.T, scheme string) {
 		t.Parallel()
 		var (
@@ -131,6 +142,7 @@ func TestAStallHasItsTrueWeight(t *testing.T) {
 }
 
 func TestATargetThatNeverAnswers(t *testing.T) {
+	t.Parallel()
 	for name, target := range map[string]func(net.Conn){
 		"reads": func(c net.Conn) { _, _ = io.Copy(io.Discard, c) },
 		"deaf":  func(net.Conn) {},
@@ -171,6 +183,7 @@ func TestMemoryDoesNotGrowWithMessages(t *testing.T) {
 }
 
 func TestABacklogDoesNotCountTowardsTheRate(t *testing.T) {
+	t.Parallel()
 	plan := planFor(serve(t, "tcp", listen(t), func(m []byte) [][]byte { time.Sleep(10 * time.Millisecond); return echo(m) }))
 	plan.Connections, plan.Rate, plan.Duration = 1, 300, 300*time.Millisecond
 	if o := run(t, plan); o.Received != 90 || o.Rate > 150 {

@@ -31,6 +31,7 @@ type measurement struct {
 	phase      Phase
 	phaseBegan time.Time
 	pointBegan time.Time
+	ordered    time.Time // the last order, which is when its tallies were taken
 	// latest is since the last order, point since the timeline's last point.
 	latest, point, total tally
 }
@@ -86,10 +87,14 @@ func (m *measurement) load(ctx context.Context) {
 	atStart := readUsage(m.PIDs)
 	m.begin(Loading, verbLoad)
 	start := m.phaseBegan
+	m.pointBegan = start
 	m.watch(ctx, time.Until(start)+m.plan.Duration, false, func(l levels) bool { return l.Alive == 0 })
 	length := min(max(time.Since(start), 0), m.plan.Duration)
 	if length < m.plan.Duration {
 		m.give(order{verbStop, start.Add(length)})
+	}
+	if m.ordered.After(m.pointBegan) {
+		m.endPoint()
 	}
 
 	m.phase = Draining
@@ -133,7 +138,7 @@ func (m *measurement) watch(ctx context.Context, limit time.Duration, eager bool
 		case <-ctx.Done():
 		}
 		m.give(order{Verb: verbReport})
-		if time.Since(m.pointBegan) >= m.interval {
+		if m.ordered.Sub(m.pointBegan) >= m.interval {
 			m.endPoint()
 		}
 	}
@@ -141,15 +146,16 @@ func (m *measurement) watch(ctx context.Context, limit time.Duration, eager bool
 
 func (m *measurement) give(o order) {
 	m.latest.reset()
+	m.ordered = time.Now()
 	m.crew.obey(o, &m.latest)
 	m.point.add(&m.latest)
 }
 
 // endPoint closes an interval of the timeline.
 func (m *measurement) endPoint() {
-	now, latency := time.Now(), m.point.Latency.brief()
+	now, latency := m.ordered, m.point.Latency.brief()
 	point := report.Point{
-		At: now.Sub(m.result.Started).Seconds(), Seconds: now.Sub(m.pointBegan).Seconds(),
+		At: now.Sub(m.result.Started).Seconds(), Seconds: max(now.Sub(m.pointBegan), 0).Seconds(),
 		Connections: m.latest.Levels.Open,
 		Sent:        m.point.Sent, Received: m.point.Received, Errors: m.point.Errors.Total(),
 		P50: latency.P50, P99: latency.P99, Max: latency.Max,
@@ -157,11 +163,7 @@ func (m *measurement) endPoint() {
 	m.total.add(&m.point)
 	m.point.reset()
 	m.pointBegan = now
-	// The stub of an interval at the end would be plotted as a sudden change of rate.
-	if line := m.result.Timeline; m.phase == Draining && point.Seconds < m.interval.Seconds() && len(line) > 0 {
-		last := &line[len(line)-1]
-		last.Sent, last.Received, last.Errors = last.Sent+point.Sent, last.Received+point.Received, last.Errors+point.Errors
-		last.P99, last.Max = max(last.P99, point.P99), max(last.Max, point.Max)
+	if m.foldStub(point) {
 		return
 	}
 	m.result.Timeline.Add(point)
@@ -171,4 +173,23 @@ func (m *measurement) endPoint() {
 			Settings: m.result.Settings, Received: m.total.Received, Errors: m.total.Errors.Total(),
 		})
 	}
+}
+
+// foldStub adds what is left of an interval at the load's end to the point
+// before. Alone, it would be plotted as a sudden change of rate.
+func (m *measurement) foldStub(stub report.Point) bool {
+	if m.phase == Connecting || stub.Seconds >= m.interval.Seconds() {
+		return false
+	}
+	last := &m.result.Timeline[len(m.result.Timeline)-1]
+	if last.At <= m.phaseBegan.Sub(m.result.Started).Seconds() {
+		return false // that one is from connecting
+	}
+	if m.phase == Loading {
+		last.At, last.Seconds = stub.At, last.Seconds+stub.Seconds
+	}
+	last.Connections = stub.Connections
+	last.Sent, last.Received, last.Errors = last.Sent+stub.Sent, last.Received+stub.Received, last.Errors+stub.Errors
+	last.P99, last.Max = max(last.P99, stub.P99), max(last.Max, stub.Max)
+	return true
 }

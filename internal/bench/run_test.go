@@ -16,6 +16,7 @@ import (
 )
 
 func TestABadTargetEndsTheRunWithItsCause(t *testing.T) {
+	t.Parallel()
 	closed := listen(t)
 	closed.Close()
 	says := func(text string) string {
@@ -101,6 +102,7 @@ func TestProcessesFor(t *testing.T) {
 }
 
 func TestFindRateStopsBelowTheServersCapacity(t *testing.T) {
+	t.Parallel()
 	plan := planFor(serve(t, "tcp", listen(t), func(m []byte) [][]byte { time.Sleep(10 * time.Millisecond); return echo(m) }))
 	plan.Connections, plan.Rate = 1, 40
 	requirements, _ := report.ParseRequirements([]string{"p50<5s", "rate>=1000"})

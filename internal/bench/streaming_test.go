@@ -48,6 +48,7 @@ func recogniser(t *testing.T, finish func(*websocket.Conn)) string {
 func say(c *websocket.Conn, text string) { _ = c.WriteMessage(websocket.TextMessage, []byte(text)) }
 
 func TestAStreamEndsAtItsLastReply(t *testing.T) {
+	t.Parallel()
 	for _, end := range []string{"until", "quiet", "close"} {
 		t.Run(end, func(t *testing.T) {
 			t.Parallel()
@@ -78,6 +79,7 @@ func TestAStreamEndsAtItsLastReply(t *testing.T) {
 }
 
 func TestAStreamWithoutItsLastReplyFails(t *testing.T) {
+	t.Parallel()
 	plan := streamPlan(recogniser(t, func(c *websocket.Conn) { say(c, "partial") }))
 	plan.Stream.Until, plan.Timeout = "final", 500*time.Millisecond
 	wantErrors(t, run(t, plan), report.CauseNoReply)
