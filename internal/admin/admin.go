@@ -20,6 +20,7 @@ import (
 	"throng/engine"
 	"throng/internal/gateway"
 	"throng/internal/gateway/backends"
+	"throng/internal/gateway/lease"
 )
 
 const (
@@ -39,6 +40,8 @@ type Options struct {
 	Logger *slog.Logger
 	Engine *engine.Engine
 	Lists  *backends.Lists
+	// Leases is nil without Redis.
+	Leases *lease.Keeper
 	// Gateway returns the gateway of a pool, or nil. It is called from any goroutine.
 	Gateway  func(pool string) *gateway.Gateway
 	Services []Service

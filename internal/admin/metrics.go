@@ -54,6 +54,12 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.gauge("buffer_bytes", "Bytes of buffers that connections hold.", now.Buffered)
 	out.histogram("loop_lag_seconds", "Length of a loop's turn, for which an event may have to wait.", totals.Lag)
 
+	if keeper := c.port.options.Leases; keeper != nil {
+		leases := keeper.Status()
+		out.gauge("leases", "Seats that Redis has granted this node, used or not.", leases.Leases)
+		out.gauge("leases_connected", "Whether the last call to Redis for leases succeeded.", oneIf(leases.Connected))
+		out.counter("lease_failures_total", "Calls to Redis for leases that failed.", leases.Failures)
+	}
 	for _, p := range c.port.pools() {
 		collectGateway(out.with("pool", p.Name), p)
 		collectList(out.with("pool", p.Name), p)

@@ -17,6 +17,7 @@ type Status struct {
 	Draining  bool      `json:"draining"`
 	Process   Process   `json:"process"`
 	Engine    Engine    `json:"engine"`
+	Leases    *Leases   `json:"leases,omitempty"`
 	Pools     []Pool    `json:"pools"`
 	Sections  []string  `json:"sections"`
 }
@@ -38,6 +39,13 @@ type Engine struct {
 	BytesIn  uint64 `json:"bytes_in"`
 	BytesOut uint64 `json:"bytes_out"`
 	Lag      Timing `json:"lag"`
+}
+
+// Leases is this node's standing with Redis.
+type Leases struct {
+	Connected bool `json:"connected"`
+	Settling  bool `json:"settling"`
+	Held      int  `json:"held"`
 }
 
 // A Timing is how many times something was timed, and their total.
@@ -72,6 +80,10 @@ func (p *Port) status() Status {
 			Accepted: now.Accepted, Dialled: now.Dialled, Buffered: now.Buffered, Lag: timing(totals.Lag),
 			Accepts: totals.Accepts, Refusals: totals.Refusals, BytesIn: totals.BytesIn, BytesOut: totals.BytesOut,
 		},
+	}
+	if keeper := p.options.Leases; keeper != nil {
+		leases := keeper.Status()
+		s.Leases = &Leases{leases.Connected, leases.Settling, leases.Leases}
 	}
 	for _, service := range p.options.Services {
 		if service.Section != nil {
