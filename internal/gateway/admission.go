@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"throng/engine"
+	"throng/internal/auth"
 	"throng/internal/config"
 	"throng/internal/gateway/pool"
 	"throng/internal/ws"
@@ -16,7 +17,7 @@ import (
 var errWaitOver = errors.New("no seat came free within queue_timeout")
 
 // Upgrader returns the way into the gateway for one route.
-func (g *Gateway) Upgrader(settings config.Route) web.Upgrader {
+func (g *Gateway) Upgrader(settings config.Route) auth.Upgrader {
 	return &route{gateway: g, config: settings}
 }
 
@@ -25,16 +26,18 @@ type route struct {
 	config  config.Route
 }
 
-func (r *route) Upgrade(c *engine.Conn, request web.Request) {
+func (r *route) Upgrade(c *engine.Conn, request web.Request, pass *auth.Pass) {
 	proof, ok := ws.CheckRequest(c, request)
 	if !ok {
+		pass.Release()
 		return
 	}
-	g := r.gateway
-	a := &admission{route: r, conn: c, proof: proof, until: time.Now().Add(g.config.QueueTimeout.Duration)}
-	a.ticket = pool.Ticket{Waiter: a, Plain: g.isPlain(request)}
+	g := r.gateway.current.Load()
+	a := g.admissions.Get().(*admission)
+	*a = admission{gateway: g, route: r, conn: c, pass: pass, proof: proof, began: c.Loop().Now()}
+	a.ticket = pool.Ticket{Waiter: a, Plain: g.isPlain(request), Generation: g.generation}
 	if !a.ticket.Plain {
-		a.direct = newDirect(c, request)
+		a.direct = g.newDirect(c, request, pass)
 	}
 	c.SetHandler(a)
 	c.Pause()
@@ -44,12 +47,14 @@ func (r *route) Upgrade(c *engine.Conn, request web.Request) {
 // An admission serves a client from its request to the 101: it waits for a
 // seat, and then goes to a ready link or has one dialled.
 type admission struct {
-	route  *route
-	conn   *engine.Conn
-	proof  ws.Proof
-	over   bool
-	direct *direct // nil if the request is plain
-	until  time.Time
+	gateway *configured
+	route   *route
+	pass    *auth.Pass
+	conn    *engine.Conn
+	proof   ws.Proof
+	over    bool
+	direct  *direct // nil if the request is plain
+	began   time.Time
 
 	ticket  pool.Ticket
 	grant   pool.Grant // while moving to its link
@@ -59,14 +64,14 @@ type admission struct {
 
 func (a *admission) ask() {
 	a.link = nil
-	a.proceed(a.route.gateway.pool.Take(&a.ticket))
+	a.proceed(a.gateway.pool.Take(&a.ticket))
 }
 
 // Wake cannot fail unless the client has closed: it is the only post.
 func (a *admission) Wake() {
 	_ = a.conn.Handle().Post(func(*engine.Conn) {
 		if !a.over {
-			a.proceed(a.route.gateway.pool.Collect(&a.ticket))
+			a.proceed(a.gateway.pool.Collect(&a.ticket))
 		}
 	})
 }
@@ -77,7 +82,7 @@ func (a *admission) proceed(grant pool.Grant, err error) {
 	case err != nil:
 		a.refuse(err)
 	case grant.Seat == nil:
-		a.conn.SetDeadline(max(time.Until(a.until), 1))
+		a.conn.SetDeadline(max(a.gateway.config.QueueTimeout.Duration-time.Since(a.began), 1))
 	case grant.Holder == nil:
 		a.dial(grant.Seat)
 	default:
@@ -102,7 +107,7 @@ func (a *admission) arrive() {
 }
 
 func (a *admission) dial(seat *pool.Seat) {
-	g := a.route.gateway
+	g := a.gateway
 	a.link = &link{gateway: g, seat: seat, admission: a}
 	if a.ticket.Plain {
 		a.link.dial(a.conn.Loop(), &seat.Backend.Target, g.fields)
@@ -127,37 +132,61 @@ func (a *admission) dialFailed(backend *pool.Backend, refusal []byte) {
 }
 
 // admit answers the client and joins it to k. fields go out with the 101.
+// Nothing refers to a afterwards: its one Wake, if any, led here.
 func (a *admission) admit(k *link, fields []byte) {
-	a.over = true
-	ws.Accept(a.conn, a.proof, k.protocol, fields)
-	s := &session{link: k}
-	s.end.Start(a.conn, ws.Server, a.route.gateway.limits)
-	a.conn.SetHandler(s)
-	a.conn.Resume()
+	g, c, now := a.gateway, a.conn, a.conn.Loop().Now()
+	ws.Accept(c, a.proof, k.protocol, fields)
+	s := &session{link: k, pass: a.pass, record: record{route: a.route, began: now.UnixNano()}}
+	if g.logSessions {
+		s.client = clientAddress(c, a.pass).As16()
+	}
+	s.end.Start(c, ws.Server, g.limits)
+	s.counters().started.Add(1)
+	s.counters().queueWait.Observe(max(now.Sub(a.began), 0))
+	c.SetHandler(s)
+	c.Resume()
 	k.attach(s)
+	s.startTimers()
+	*a = admission{}
+	g.admissions.Put(a)
 }
 
 func (a *admission) refuse(cause error) {
-	a.withdraw()
+	why := a.refusalFor(cause)
+	a.withdraw(why)
 	switch {
-	case a.refusal != nil && errors.Is(cause, pool.ErrNoBackend):
+	case why == BackendRefused:
 		a.conn.Write(a.refusal)
 		a.conn.Close()
 	case a.route.config.Refusal == config.RefusalClose:
 		var end ws.Endpoint
 		ws.Accept(a.conn, a.proof, a.firstOffer(), nil)
-		end.Start(a.conn, ws.Server, a.route.gateway.limits)
+		end.Start(a.conn, ws.Server, a.gateway.limits)
 		end.Fail(frame.TryAgainLater, cause.Error())
 	default:
 		web.Refuse(a.conn, http.StatusServiceUnavailable, cause.Error(), "Retry-After", web.RetryAfter())
 	}
 }
 
+func (a *admission) refusalFor(cause error) Refusal {
+	switch {
+	case errors.Is(cause, pool.ErrNoBackend) && a.refusal != nil:
+		return BackendRefused
+	case errors.Is(cause, pool.ErrNoBackend):
+		return NoBackend
+	case errors.Is(cause, pool.ErrQueueFull):
+		return QueueFull
+	case errors.Is(cause, errWaitOver):
+		return QueueTimeout
+	}
+	return Unavailable
+}
+
 // firstOffer is a subprotocol to name in a 101 that only carries a Close. A
 // browser that offered some and gets none drops the connection unread.
 func (a *admission) firstOffer() string {
 	if a.direct == nil {
-		return a.route.gateway.config.Subprotocol
+		return a.gateway.config.Subprotocol
 	}
 	for offer := range web.Header(a.direct.fields).Tokens(ws.ProtocolField) {
 		return string(offer)
@@ -166,12 +195,14 @@ func (a *admission) firstOffer() string {
 }
 
 // withdraw gives up whatever the client holds or waits for.
-func (a *admission) withdraw() {
+func (a *admission) withdraw(why Refusal) {
 	if a.over {
 		return
 	}
 	a.over = true
-	a.route.gateway.pool.Leave(&a.ticket)
+	a.pass.Release()
+	a.gateway.countersOf(a.conn).refused[why].Add(1)
+	a.gateway.pool.Leave(&a.ticket)
 	if a.grant.Seat != nil {
 		a.grant.Return()
 	}
@@ -196,9 +227,9 @@ func (a *admission) OnEvent(c *engine.Conn, event engine.Event) {
 	case engine.Expelled:
 		a.refuse(c.Err())
 	case engine.HungUp:
-		a.withdraw()
+		a.withdraw(ClientLeft)
 		c.Close()
 	}
 }
 
-func (a *admission) OnClose(*engine.Conn, error) { a.withdraw() }
+func (a *admission) OnClose(*engine.Conn, error) { a.withdraw(ClientLeft) }

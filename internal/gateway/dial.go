@@ -38,8 +38,12 @@ type handshake struct {
 }
 
 func (k *link) dial(loop *engine.Loop, target *ws.Target, fields []byte) {
-	h := &handshake{link: k, fields: fields}
+	h := k.gateway.handshakes.Get().(*handshake)
+	*h = handshake{link: k, fields: fields}
 	k.conn = loop.Dial(target.Address, h)
+	if target.TLS {
+		k.conn.UseTLS(target.TLSConfig(k.gateway.tls))
+	}
 	k.conn.SetDeadline(k.gateway.config.DialTimeout.Duration)
 	h.proof = ws.Request(k.conn, target, fields)
 }
@@ -51,8 +55,10 @@ func (h *handshake) OnData(c *engine.Conn, data []byte) int {
 	}
 	answer, err := ws.ReadAnswer(data, c.Seen(), h.proof, h.fields)
 	if err == nil {
-		if answer.Length > 0 {
-			h.link.open(answer)
+		if k := h.link; answer.Length > 0 {
+			k.open(answer)
+			*h = handshake{}
+			k.gateway.handshakes.Put(h)
 		}
 		return answer.Length
 	}

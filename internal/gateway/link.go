@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// violationGrace is how long a client that broke the protocol waits for the
+	// dismissalGrace is how long a client that the gateway closes waits for the
 	// replies to its earlier messages.
-	violationGrace = time.Second
+	dismissalGrace = time.Second
 	// firstPrivateCode begins the close codes that applications define.
 	firstPrivateCode = 3000
 )
@@ -24,7 +24,7 @@ const (
 // A link is one connection to a backend, from its dial until its socket has
 // closed. It never leaves its loop.
 type link struct {
-	gateway  *Gateway
+	gateway  *configured
 	seat     *pool.Seat
 	conn     *engine.Conn
 	end      ws.Endpoint
@@ -101,6 +101,7 @@ func (k *link) onPiece(p frame.Piece) {
 	default:
 		if k.session != nil {
 			k.session.end.Forward(p)
+			k.session.noteFromBackend(len(p.Payload), p.Last)
 		}
 		if p.Last && k.reuse != nil {
 			k.onReply()
@@ -119,6 +120,7 @@ func (k *link) onMessage(op frame.Opcode, message []byte) {
 	}
 	if k.session != nil {
 		k.session.end.Send(op, message)
+		k.session.noteFromBackend(len(message), true)
 	}
 	if k.reuse != nil && k.reuse.greeting {
 		k.reuse.doubt = !k.standby.keep(op, message) || k.reuse.doubt
@@ -141,14 +143,14 @@ func (k *link) onBackendClose(code int, reason string) {
 	switch {
 	case s == nil:
 	case k.reuse != nil && k.reuse.hasNonce([]byte(reason)): // a complaint about our reset
-		s.finish(s.farewell.code, s.farewell.reason)
+		s.bidFarewell()
 	default:
-		s.finish(code, reason)
+		s.finish(BackendClosed, code, reason)
 	}
 	k.close(code, reason)
 }
 
-// clientDone follows the client's Close, or its breach of the protocol.
+// clientDone follows the client's Close, or its dismissal.
 func (k *link) clientDone(f *farewell) {
 	switch {
 	case k.canSettle():
@@ -159,12 +161,12 @@ func (k *link) clientDone(f *farewell) {
 		k.end.SendClose(f.code, f.reason)
 		k.conn.SetDeadline(k.gateway.limits.ReplyTimeout)
 	default:
-		k.session.finish(f.code, f.reason)
+		k.session.bidFarewell()
 		k.close(f.code, f.reason)
 		return
 	}
-	if f.ours && k.session != nil {
-		k.conn.SetDeadline(violationGrace)
+	if f.ours() && k.session != nil {
+		k.conn.SetDeadline(dismissalGrace)
 	}
 }
 
@@ -212,11 +214,11 @@ func (k *link) lost(cause error) {
 		var violation *frame.Violation
 		switch {
 		case errors.Is(cause, engine.ErrStopped), errors.Is(cause, engine.ErrOverBudget):
-			s.finish(ws.CodeFor(cause), cause.Error())
+			s.finish(clientEnding(cause), ws.CodeFor(cause), cause.Error())
 		case errors.As(cause, &violation):
-			s.finish(frame.InternalError, "from the backend: "+violation.Reason)
+			s.finish(BackendViolation, frame.InternalError, "from the backend: "+violation.Reason)
 		default:
-			s.finish(frame.InternalError, "the backend vanished")
+			s.finish(BackendVanished, frame.InternalError, "the backend vanished")
 		}
 	}
 	k.leavePool()
@@ -268,11 +270,11 @@ func (k *link) onDeadline() {
 		k.checkFailed()
 	case k.phase == settling:
 		k.endSettling(false)
-	case s != nil && !s.farewell.ours && (k.conn.Queued() > 0 || s.end.Conn().Full()):
+	case s != nil && s.awaitsAnswer() && (k.conn.Queued() > 0 || s.end.Conn().Full()):
 		// Our Close or its answer is behind output, which the stall timeout watches.
 		k.conn.SetDeadline(k.gateway.limits.ReplyTimeout)
 	case s != nil:
-		s.finish(frame.InternalError, "the backend did not answer the Close within reply_timeout")
+		s.finish(BackendVanished, frame.InternalError, "the backend did not answer the Close within reply_timeout")
 		k.hangUp()
 	default:
 		k.hangUp()

@@ -1,10 +1,13 @@
 package gateway
 
 import (
+	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 
 	"throng/engine"
+	"throng/internal/auth"
 	"throng/internal/config"
 	"throng/internal/httphead"
 	"throng/internal/ws"
@@ -25,19 +28,34 @@ type direct struct {
 }
 
 // isPlain reports whether a ready connection can stand for the request.
-func (g *Gateway) isPlain(r web.Request) bool {
+func (g *configured) isPlain(r web.Request) bool {
 	offer, offers := r.Header.Get(ws.ProtocolField)
 	return g.config.Mode != config.ModeDirect && len(r.Rest) == 0 && len(r.Query) == 0 &&
 		offers <= 1 && string(offer) == g.config.Subprotocol && !r.Header.Has("Authorization")
 }
 
-func newDirect(c *engine.Conn, r web.Request) *direct {
-	fields := endToEnd(r.Header, describesClient)
+func (g *configured) newDirect(c *engine.Conn, r web.Request, pass *auth.Pass) *direct {
+	fields := endToEnd(r.Header, func(name string) bool { return describesClient(name) || g.credentials.Has(name) })
+	fields = append(fields, g.credentials...)
 	host, _ := r.Header.Get("Host")
-	fields = ws.AppendField(fields, "X-Forwarded-For", c.RemoteAddr().Addr().String())
+	scheme := "http"
+	if c.TLS() != nil || pass.HTTPS() {
+		scheme = "https"
+	}
+	fields = ws.AppendField(fields, "X-Forwarded-For", clientAddress(c, pass).String())
 	fields = ws.AppendField(fields, "X-Forwarded-Host", host)
-	fields = ws.AppendField(fields, "X-Forwarded-Proto", "http")
+	fields = ws.AppendField(fields, "X-Forwarded-Proto", scheme)
+	if subject := pass.Subject(); subject != "" {
+		fields = ws.AppendField(fields, "X-Forwarded-User", url.PathEscape(subject))
+	}
 	return &direct{rest: string(r.Rest), query: string(r.Query), fields: fields}
+}
+
+func clientAddress(c *engine.Conn, pass *auth.Pass) netip.Addr {
+	if pass != nil {
+		return pass.Addr()
+	}
+	return c.RemoteAddr().Addr()
 }
 
 // describesClient matches the fields that a backend takes a proxy's word for.

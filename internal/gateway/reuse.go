@@ -56,7 +56,7 @@ func (k *link) onReply() {
 	if k.reuse.owed < 0 && k.gateway.config.Stateless {
 		k.reuse.doubt = true
 	}
-	if s := k.session; k.phase == settling && k.gateway.config.Stateless && !k.reuse.crossed && s != nil && !s.farewell.ours {
+	if s := k.session; k.phase == settling && k.gateway.config.Stateless && !k.reuse.crossed && s != nil && !s.farewell.ours() {
 		k.conn.SetDeadline(k.gateway.limits.CloseTimeout) // the count bounds this
 	}
 	k.advanceSettling()
@@ -106,7 +106,7 @@ func (k *link) onResetReply(message []byte) bool {
 // endSettling answers the client's Close, and keeps the link if it is clean.
 func (k *link) endSettling(clean bool) {
 	if s := k.session; s != nil {
-		s.finish(s.farewell.code, s.farewell.reason)
+		s.bidFarewell()
 	}
 	k.conn.Resume()
 	r := k.reuse
