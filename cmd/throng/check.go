@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"throng/internal/config"
+	"throng/internal/server"
 )
 
 const defaultConfigFile = "throng.toml"
@@ -17,10 +18,14 @@ func newCheckCommand() *cobra.Command {
 		Short: "Check a configuration file, and start nothing",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if _, err := config.Load(file); err != nil {
+			c, err := config.Load(file)
+			if err == nil {
+				err = server.Check(c)
+			}
+			if err != nil {
 				return usageError{err}
 			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s: ok\n", file)
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: ok\n", file)
 			return err
 		},
 	}

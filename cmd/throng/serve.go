@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"throng/internal/admin"
 	"throng/internal/config"
 	"throng/internal/doctor"
 	"throng/internal/server"
@@ -92,13 +93,21 @@ func (f *serveFlags) config() (c *config.Config, err error) {
 }
 
 func (f *serveFlags) serve(cmd *cobra.Command, c *config.Config) (err error) {
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	defer signal.Stop(signals)
+	stops, reloads := make(chan os.Signal, 2), make(chan os.Signal, 1)
+	signal.Notify(stops, os.Interrupt, syscall.SIGTERM)
+	signal.Notify(reloads, syscall.SIGHUP)
 	log, stopLog := server.NewLogger(c.Log, cmd.ErrOrStderr())
 	defer stopLog()
-	doctor.Warn(log, doctor.Needs{Connections: c.Limits.Connections})
+	ctx, cancel := context.WithCancel(cmd.Context())
+	defer cancel()
+	admin.FollowMemoryLimit(ctx, log)
+	needs := doctor.Needs{Connections: c.Limits.Connections}
+	if len(c.Pools) > 0 {
+		needs.Role = doctor.Gateway
+	}
+	doctor.Warn(log, needs)
 
+	load := f.config
 	var extra []web.Route
 	var tour *demo.Demo
 	if f.demo {
@@ -107,21 +116,30 @@ func (f *serveFlags) serve(cmd *cobra.Command, c *config.Config) (err error) {
 		}
 		defer tour.Stop()
 		extra = append(extra, demo.Page())
+		load = func() (*config.Config, error) { return c, nil }
 	}
 	s, err := server.Start(c, log, extra...)
-	if err != nil {
+	if errors.As(err, new(server.ConfigError)) {
+		return usageError{err}
+	} else if err != nil {
 		return err
 	}
 	if f.demo {
-		tour.Print(cmd.OutOrStdout(), s.Addrs())
+		tour.Print(cmd.OutOrStdout(), s)
 	}
 
-	log.Info("draining; a second signal stops at once", "signal", (<-signals).String(), "limit", c.Limits.Drain.Duration)
-	ctx, cancel := context.WithCancel(cmd.Context())
-	defer cancel()
+	var stop os.Signal
+	for stop == nil {
+		select {
+		case <-reloads:
+			_ = s.Reload(load) // it logs the outcome
+		case stop = <-stops:
+		}
+	}
+	log.Info("draining; a second signal stops at once", "signal", stop.String())
 	go func() {
 		select {
-		case <-signals:
+		case <-stops:
 			cancel()
 		case <-ctx.Done():
 		}

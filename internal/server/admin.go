@@ -1,45 +1,60 @@
 package server
 
 import (
-	"fmt"
-	"log/slog"
-	"net"
-	"net/http"
-	"sync"
-	"sync/atomic"
+	"net/netip"
 
+	"github.com/prometheus/client_golang/prometheus"
+
+	"throng/internal/admin"
+	"throng/internal/auth"
 	"throng/internal/config"
+	"throng/internal/gateway/lease"
 )
 
-// adminPort is apart from the engine, so that it answers at the connection
-// limit and during a drain.
-type adminPort struct {
-	http     *http.Server
-	draining atomic.Bool
-	serving  sync.WaitGroup
-}
-
-func startAdmin(c *config.Config, log *slog.Logger) (*adminPort, error) {
-	listener, err := net.Listen("tcp", c.Admin.Listen)
-	if err != nil {
-		return nil, fmt.Errorf("the admin port: %w (choose another with --admin, or --admin off)", err)
+// startAdmin comes last, since it reports the server ready.
+func (s *Server) startAdmin(c *config.Config) error {
+	if c.Admin.Listen == config.Off {
+		return nil
 	}
-	a, mux := new(adminPort), http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if a.draining.Load() {
-			http.Error(w, "draining", http.StatusServiceUnavailable)
-		} else {
-			_, _ = fmt.Fprintln(w, "ok")
-		}
-	})
-	a.http = &http.Server{Handler: mux, ReadTimeout: c.Limits.HeadTimeout.Duration, IdleTimeout: c.Limits.IdleTimeout.Duration}
-	a.serving.Go(func() { _ = a.http.Serve(listener) }) // it ends only by close
-	log.Info("the admin port is open", "address", listener.Addr())
-	return a, nil
+	token, err := auth.AdminToken(c.Data)
+	if err != nil {
+		s.log.Warn("there is no admin token, so the admin port serves only health and metrics", "cause", err)
+	}
+	options := admin.Options{Listen: c.Admin.Listen, Token: token, Logger: s.log, Engine: s.engine, Lists: s.lists, Gateway: s.Gateway}
+	options.Services = append(options.Services, admin.Service{Metrics: s.reloads})
+	if s.leases != nil {
+		options.Services = append(options.Services, admin.Service{Metrics: leaseMetrics(s.leases)})
+	}
+	s.admin, err = admin.Start(options)
+	return err
 }
 
-func (a *adminPort) close() {
-	_ = a.http.Close()
-	a.serving.Wait()
+// AdminAddr returns the admin port's address, which is not valid if it is off.
+func (s *Server) AdminAddr() netip.AddrPort {
+	if s.admin == nil {
+		return netip.AddrPort{}
+	}
+	return s.admin.Addr()
+}
+
+func newReloadCounter() *prometheus.CounterVec {
+	reloads := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "throng_reloads_total", Help: "Reloads of the configuration."}, []string{"result"})
+	reloads.WithLabelValues(reloadApplied)
+	reloads.WithLabelValues(reloadFailed)
+	return reloads
+}
+
+func leaseMetrics(keeper *lease.Keeper) prometheus.Collector {
+	connected := prometheus.NewDesc("throng_redis_connected", "1 if the last renewal of leases reached Redis.", nil, nil)
+	held := prometheus.NewDesc("throng_leases", "Seats that this node holds leases on.", nil, nil)
+	failures := prometheus.NewDesc("throng_lease_failures_total", "Renewals of leases that failed.", nil, nil)
+	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		status, up := keeper.Status(), 0.0
+		if status.Connected {
+			up = 1
+		}
+		out <- prometheus.MustNewConstMetric(connected, prometheus.GaugeValue, up)
+		out <- prometheus.MustNewConstMetric(held, prometheus.GaugeValue, float64(status.Leases))
+		out <- prometheus.MustNewConstMetric(failures, prometheus.CounterValue, float64(status.Failures))
+	})
 }

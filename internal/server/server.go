@@ -1,32 +1,56 @@
 // Package server builds listeners, routes and services from a configuration,
-// and drains them.
+// reloads them and drains them.
 package server
 
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	"throng/engine"
+	"throng/internal/admin"
+	"throng/internal/auth"
 	"throng/internal/config"
-	"throng/internal/echo"
 	"throng/internal/gateway"
-	"throng/internal/ws"
+	"throng/internal/gateway/backends"
+	"throng/internal/gateway/lease"
+	"throng/internal/gateway/pool"
+	"throng/internal/redisconn"
 	"throng/web"
-	"throng/websocket"
+)
+
+// The closes that follow a drain are spread: this much per connection, up to a limit.
+const (
+	closeGap  = 10 * time.Millisecond
+	maxSpread = 5 * time.Second
 )
 
 // A Server is a running configuration. Its methods may be called from any goroutine.
 type Server struct {
+	log     *slog.Logger
+	extra   []web.Route
+	engine  *engine.Engine
+	keeper  *auth.Keeper
+	ledger  *pool.Ledger
+	lists   *backends.Lists
+	reloads *prometheus.CounterVec
+	redis   *redisconn.Conn // nil unless configured, as are the next two
+	leases  *lease.Keeper
+	admin   *admin.Port
+
+	gateways atomic.Pointer[map[string]*gateway.Gateway]
+
+	mu       sync.Mutex // held for a whole reload
 	config   *config.Config
-	log      *slog.Logger
-	engine   *engine.Engine
 	web      *web.Server
-	gateways map[string]*gateway.Gateway
-	addrs    []netip.AddrPort
-	admin    *adminPort
+	ports    []*port
+	stopping bool
 }
 
 // Start serves a checked configuration, and any further routes. Shutdown stops it.
@@ -35,11 +59,10 @@ func Start(c *config.Config, log *slog.Logger, extra ...web.Route) (*Server, err
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{config: c, log: log, engine: e, gateways: map[string]*gateway.Gateway{}}
-	if err := s.start(extra); err != nil {
-		stopped, cancel := context.WithCancel(context.Background())
-		cancel()
-		s.Shutdown(stopped)
+	s := &Server{config: c, log: log, extra: extra, engine: e, keeper: auth.NewKeeper(log), ledger: pool.NewLedger(), reloads: newReloadCounter()}
+	s.gateways.Store(new(map[string]*gateway.Gateway))
+	if err := s.start(c); err != nil {
+		s.Close()
 		return nil, err
 	}
 	return s, nil
@@ -52,97 +75,96 @@ func engineOptions(c *config.Config, log *slog.Logger) engine.Options {
 		Gather:       cmp.Or(c.Engine.Gather.Duration, engine.NoGather),
 		MaxConns:     c.Limits.Connections,
 		Buffers:      int(c.Limits.Buffers),
+		Handshakes:   c.Limits.Handshakes,
 		StallTimeout: c.Limits.StallTimeout.Duration,
 		CloseTimeout: c.Limits.CloseTimeout.Duration,
 		Logger:       log,
 	}
 }
 
-func (s *Server) start(routes []web.Route) (err error) {
-	limits := s.config.Limits
-	socketLimits := ws.Limits{
-		MessageSize:  int(limits.MessageSize),
-		PingAfter:    limits.PingAfter.Duration,
-		ReplyTimeout: limits.ReplyTimeout.Duration,
-		CloseTimeout: limits.CloseTimeout.Duration,
-	}
-	for _, p := range s.config.Pools {
-		g, err := gateway.New(s.engine, p, socketLimits, s.log)
-		if err != nil {
-			return err
-		}
-		s.gateways[p.Name] = g
-	}
-	for _, r := range s.config.Routes {
-		if r.Service == config.ServiceGateway {
-			routes = append(routes, web.Route{Path: r.Path, Upgrader: s.gateways[r.Pool].Upgrader(r)})
-		} else {
-			routes = append(routes, web.Route{Path: r.Path, Upgrader: echo.Messages(websocket.Limits(socketLimits))})
-		}
-	}
-	s.web, err = web.NewServer(web.Options{
-		HeadSize:     int(limits.HeadSize),
-		HeadTimeout:  limits.HeadTimeout.Duration,
-		BodySize:     int(limits.MessageSize),
-		StallTimeout: limits.StallTimeout.Duration,
-		IdleTimeout:  limits.IdleTimeout.Duration,
-		Logger:       s.log,
-	}, routes...)
+func (s *Server) start(c *config.Config) error {
+	url, err := c.RedisURL()
 	if err != nil {
+		return ConfigError{err}
+	}
+	if url != "" {
+		if s.redis, err = redisconn.Open(url); err != nil {
+			return ConfigError{err}
+		}
+		s.leases = lease.Start(s.redis, s.ledger, s.log)
+	}
+	s.lists = backends.New(backends.Options{Data: c.Data, Redis: s.redis, Logger: s.log, Apply: s.setBackends})
+	if err := s.apply(c); err != nil {
 		return err
 	}
-	for _, l := range s.config.Listeners {
-		if err := s.listen(l); err != nil {
-			return err
-		}
-	}
-	if s.config.Admin.Listen != config.Off {
-		s.admin, err = startAdmin(s.config, s.log)
-	}
-	return err
-}
-
-func (s *Server) listen(l config.Listener) error {
-	lineLimits := echo.LineLimits{LineSize: int(s.config.Limits.LineSize), IdleTimeout: s.config.Limits.IdleTimeout.Duration}
-	handler := s.web.Handler()
-	switch l.Service {
-	case config.ServiceEcho:
-		handler = echo.Lines(lineLimits)
-	case config.ServiceSHA256:
-		handler = echo.Digests(lineLimits)
-	}
-	listener, err := s.engine.Listen(l.Address, handler)
-	if err != nil {
-		return fmt.Errorf("%w (choose another address with --listen or in the file)", err)
-	}
-	s.addrs = append(s.addrs, listener.Addr())
-	s.log.Info("listening", "address", listener.Addr(), "service", cmp.Or(l.Service, "http"), "engine", s.engine.Kind())
-	return nil
+	return s.startAdmin(c)
 }
 
 // Addrs returns the address of each listener, in the configuration's order.
-func (s *Server) Addrs() []netip.AddrPort { return s.addrs }
+func (s *Server) Addrs() (addrs []netip.AddrPort) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, p := range s.ports {
+		addrs = append(addrs, p.listener.Addr())
+	}
+	return addrs
+}
 
 // Engine returns the engine that the server runs on.
 func (s *Server) Engine() *engine.Engine { return s.engine }
 
 // Gateway returns the gateway of a pool, or nil.
-func (s *Server) Gateway(pool string) *gateway.Gateway { return s.gateways[pool] }
+func (s *Server) Gateway(pool string) *gateway.Gateway { return (*s.gateways.Load())[pool] }
 
-// Shutdown stops accepting and lets connections finish, until the drain time is
-// over or ctx ends. It then closes the rest, and returns when all has stopped.
+// Shutdown stops accepting and lets connections finish until the drain time is
+// over. It then closes the rest, spread over a few seconds, or at once if ctx
+// ends. It returns when all has stopped.
 func (s *Server) Shutdown(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, s.config.Limits.Drain.Duration)
-	defer cancel()
-	if s.admin != nil {
-		s.admin.draining.Store(true)
-		defer s.admin.close()
+	s.mu.Lock()
+	again, limit := s.stopping, s.config.Limits.Drain.Duration
+	s.stopping = true
+	s.mu.Unlock()
+	if again {
+		return
 	}
-	for _, g := range s.gateways {
+	if s.admin != nil {
+		s.admin.Drain()
+	}
+	for _, g := range *s.gateways.Load() {
 		g.Stop()
 	}
-	s.engine.Shutdown(ctx)
+	draining, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	s.engine.Drain(draining)
+	if left := s.engine.Stats().Accepted; left > 0 && ctx.Err() == nil {
+		s.log.Info("the drain time is over; closing the rest", "connections", left)
+		s.engine.Disperse(ctx, min(time.Duration(left)*closeGap, max(limit/2, time.Second), maxSpread))
+	}
+	s.stop()
+}
+
+// Close is Shutdown with no drain.
+func (s *Server) Close() {
+	now, cancel := context.WithCancel(context.Background())
+	cancel()
+	s.Shutdown(now)
+}
+
+// stop ends each part before those that it uses.
+func (s *Server) stop() {
+	s.keeper.Close()
+	s.engine.Close()
 	if s.web != nil {
 		s.web.Close()
+	}
+	if s.admin != nil {
+		s.admin.Close()
+	}
+	if s.lists != nil {
+		s.lists.Close()
+	}
+	if s.redis != nil {
+		s.leases.Stop()
+		s.redis.Close()
 	}
 }

@@ -3,14 +3,12 @@
 package demo
 
 import (
-	"context"
 	"embed"
 	"fmt"
 	"io"
 	"io/fs"
 	"log/slog"
 	"net/http"
-	"net/netip"
 
 	"throng/internal/config"
 	"throng/internal/server"
@@ -57,11 +55,7 @@ func Start(c *config.Config) (*Demo, error) {
 }
 
 // Stop closes the backends at once, so it follows the gateway's drain.
-func (d *Demo) Stop() {
-	now, cancel := context.WithCancel(context.Background())
-	cancel()
-	d.backends.Shutdown(now)
-}
+func (d *Demo) Stop() { d.backends.Close() }
 
 // Page returns the route of the page.
 func Page() web.Route {
@@ -69,8 +63,9 @@ func Page() web.Route {
 	return web.Route{Path: "/", Handler: http.FileServerFS(page)}
 }
 
-// Print lists every address, given those of the listeners of Config.
-func (d *Demo) Print(w io.Writer, addrs []netip.AddrPort) {
+// Print lists every address of the server that runs Config.
+func (d *Demo) Print(w io.Writer, s *server.Server) {
+	addrs := s.Addrs()
 	row := func(name, address string) { _, _ = fmt.Fprintf(w, "%-18s%s\n", name, address) }
 	row("Open", fmt.Sprintf("http://%s/", addrs[0]))
 	row("WebSocket echo", fmt.Sprintf("ws://%s/echo", addrs[0]))
@@ -80,4 +75,8 @@ func (d *Demo) Print(w io.Writer, addrs []netip.AddrPort) {
 	}
 	row("TCP echo", fmt.Sprintf("tcp://%s", addrs[1]))
 	row("TCP sha256", fmt.Sprintf("tcp://%s", addrs[2]))
+	if admin := s.AdminAddr(); admin.IsValid() {
+		row("Dashboard", fmt.Sprintf("http://%s/", admin))
+		row("Metrics", fmt.Sprintf("http://%s/metrics", admin))
+	}
 }

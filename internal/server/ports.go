@@ -1,0 +1,109 @@
+package server
+
+import (
+	"cmp"
+	"crypto/tls"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"throng/engine"
+	"throng/internal/auth"
+	"throng/internal/config"
+	"throng/internal/echo"
+)
+
+// A port is a listening socket, which outlives reloads. It gives each new
+// connection to the handler that is in force.
+type port struct {
+	address  string // as configured
+	listener *engine.Listener
+	handler  atomic.Pointer[engine.Handler]
+}
+
+func (*port) OnData(*engine.Conn, []byte) int { return 0 }
+func (*port) OnClose(*engine.Conn, error)     {}
+
+func (p *port) OnEvent(c *engine.Conn, event engine.Event) {
+	if event == engine.Opened {
+		h := *p.handler.Load()
+		c.SetHandler(h)
+		h.OnEvent(c, event)
+	}
+}
+
+func (p *port) Refusal() []byte {
+	if r, ok := (*p.handler.Load()).(engine.Refuser); ok {
+		return r.Refusal()
+	}
+	return nil
+}
+
+// openPorts keeps the sockets whose addresses stay, and opens the others.
+func (x *change) openPorts() (err error) {
+	s := x.server
+	for i, l := range x.config.Listeners {
+		kept := slices.IndexFunc(s.ports, func(p *port) bool { return p.address == l.Address && !slices.Contains(x.ports, p) })
+		if kept >= 0 {
+			x.ports = append(x.ports, s.ports[kept])
+			continue
+		}
+		p := &port{address: l.Address}
+		p.handler.Store(&x.handlers[i])
+		if p.listener, err = s.engine.Listen(l.Address, p); err != nil {
+			return fmt.Errorf("%w (choose another address with --listen or in the file)", err)
+		}
+		x.ports = append(x.ports, p)
+		s.log.Info("listening", "address", p.listener.Addr(), "service", cmp.Or(l.Service, "http"),
+			"tls", l.TLS.Cert != "", "engine", s.engine.Kind())
+	}
+	return nil
+}
+
+func closePorts(all, except []*port) {
+	for _, p := range all {
+		if !slices.Contains(except, p) {
+			p.listener.Close()
+		}
+	}
+}
+
+// handler stacks a listener's layers: PROXY protocol, TLS, and its service.
+func (s *Server) handler(c *config.Config, l config.Listener) (engine.Handler, error) {
+	lines := echo.LineLimits{LineSize: int(c.Limits.LineSize), IdleTimeout: c.Limits.IdleTimeout.Duration}
+	h := s.web.Handler()
+	switch l.Service {
+	case config.ServiceEcho:
+		h = echo.Lines(lines)
+	case config.ServiceSHA256:
+		h = echo.Digests(lines)
+	}
+	secure, err := serverTLS(l.TLS)
+	if secure != nil {
+		if l.Service == "" {
+			secure.NextProtos = []string{"http/1.1"}
+		}
+		h = engine.ServeTLS(secure, c.Limits.HeadTimeout.Duration, h)
+	}
+	if l.ProxyProtocol {
+		h = auth.ProxyProtocol(c, s.log, h)
+	}
+	return h, err
+}
+
+// serverTLS returns nil for a plain listener. crypto/tls chooses among the
+// certificates by the name that the client asks for, or else takes the first.
+func serverTLS(settings config.TLS) (*tls.Config, error) {
+	if settings.Cert == "" {
+		return nil, nil
+	}
+	secure := &tls.Config{DynamicRecordSizingDisabled: true} // a message is of use only when whole
+	for _, pair := range settings.Pairs() {
+		certificate, err := tls.LoadX509KeyPair(pair.Cert, pair.Key)
+		if err != nil {
+			return nil, fmt.Errorf("the certificate %s with the key %s: %w", pair.Cert, pair.Key, err)
+		}
+		secure.Certificates = append(secure.Certificates, certificate)
+	}
+	return secure, nil
+}
