@@ -1,0 +1,135 @@
+package catalogue
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"throng/internal/auction/money"
+	"throng/internal/auction/rules"
+)
+
+// Lengths in bytes. Together they leave a lot well within one frame of the binary protocol.
+const (
+	longestTitle       = 500
+	longestDescription = 8000
+	longestImage       = 2000
+	longestSoftClose   = 24 * time.Hour
+)
+
+func checkText(text string) error {
+	if !utf8.ValidString(text) {
+		return errors.New(`is not UTF-8; save the sheet as "CSV UTF-8"`)
+	}
+	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }) {
+		return errors.New("has a control character")
+	}
+	return nil
+}
+
+func checkLength(text string, longest int) error {
+	if len(text) > longest {
+		return fmt.Errorf("is longer than %d bytes", longest)
+	}
+	return nil
+}
+
+var (
+	scientific = regexp.MustCompile(`^(\d)(?:[.,](\d+))?[Ee]\+(\d\d?)$`)
+	wholeFloat = regexp.MustCompile(`^(\d+)[.,](?:00?|0{4,})$`) // but 1,000 is a thousand
+)
+
+// withoutExponent spells out a number such as 1.2500E+03, unless digits were rounded away.
+func withoutExponent(text string) (string, error) {
+	m := scientific.FindStringSubmatch(text)
+	if m == nil {
+		return text, nil
+	}
+	shift := integer(m[3])
+	if shift > len(m[2]) {
+		return "", errors.New("may have been rounded by the spreadsheet; format the column to show every digit, and save it again")
+	}
+	return m[1] + m[2][:shift] + "." + m[2][shift:] + "0000", nil // four zeros are no group of thousands
+}
+
+// lotNumber undoes a spreadsheet's number formats, or importing 7.0 would add a second lot 7.
+func lotNumber(text string) (string, error) {
+	text, err := withoutExponent(text)
+	if err != nil {
+		return "", err
+	}
+	text = wholeFloat.ReplaceAllString(text, "$1")
+	if strings.ContainsAny(text, `/\`) || strings.Trim(text, ".") == "" || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return "", errors.New("cannot be part of an address; use no slash and no invisible character, and more than dots")
+	}
+	return text, checkLength(text, rules.MaxLot)
+}
+
+// title joins the lines of a wrapped cell.
+func title(text string) (string, error) {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		text = strings.Join(strings.Fields(text), " ")
+	}
+	return text, checkLength(text, longestTitle)
+}
+
+func description(text string) (string, error) { return text, checkLength(text, longestDescription) }
+
+func image(text string) (string, error) {
+	if meansNone(text) {
+		return "", nil
+	}
+	address, err := url.Parse(text)
+	switch {
+	case err != nil, strings.Contains(text, `\`): // to a browser, /\host is another host
+	case address.User != nil:
+		return "", errors.New("has a user name, which every watcher would see")
+	case (address.Scheme == "https" || address.Scheme == "http") && address.Hostname() != "",
+		strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "//"):
+		return address.String(), checkLength(address.String(), longestImage)
+	}
+	return "", errors.New("is not the address of a picture; begin it with https://, or with / for one on the room's own host")
+}
+
+func currencyCode(text string) (string, error) {
+	if code := money.Currency(text); code != "" {
+		return code, nil
+	}
+	return "", errors.New("is not a currency; give its code, such as USD, EUR or JPY")
+}
+
+// meansNone recognises what people put in a cell instead of leaving it empty. An accounting
+// format shows zero as a dash beside the currency sign.
+func meansNone(text string) bool {
+	bare := strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Sc, r) })
+	return slices.Contains([]string{"-", "–", "—", "n/a", "na", "none", "null"}, strings.ToLower(bare))
+}
+
+var (
+	clockLength = regexp.MustCompile(`^(\d\d?):([0-5]\d):([0-5]\d)$`)
+	unitWord    = regexp.MustCompile(`(h)(?:ou)?rs?|(m)in(?:ute)?s?|(s)ec(?:ond)?s?`)
+)
+
+func softClose(text string) (time.Duration, error) {
+	text = strings.ReplaceAll(strings.Join(strings.Fields(strings.ToLower(text)), ""), ",", ".")
+	if strings.Trim(text, "0.:") == "" && strings.Contains(text, "0") {
+		return 0, nil
+	}
+	text = unitWord.ReplaceAllString(clockLength.ReplaceAllString(text, "${1}h${2}m${3}s"), "$1$2$3")
+	window, err := time.ParseDuration(text)
+	switch {
+	case err != nil && strings.Trim(text, "0123456789.:") == "":
+		return 0, errors.New("has no unit; write it like 90s or 2m")
+	case err != nil:
+		return 0, errors.New("is not a length of time; write it like 90s or 2m, or 0 for a hard close")
+	case window < 0 || window > longestSoftClose:
+		return 0, errors.New("is not between 0 and 24h")
+	}
+	return window, nil
+}

@@ -1,0 +1,61 @@
+package catalogue
+
+import (
+	"fmt"
+	"strings"
+)
+
+// These bound a refusal, however large the file.
+const (
+	shownProblems = 20
+	shownRepeats  = 3
+)
+
+// A Problem is one thing in a catalogue that is wrong or ambiguous.
+type Problem struct {
+	Row     int    // as a spreadsheet numbers them; 0 for the whole file
+	Column  string // as in "C (start)"; empty for the whole row
+	Message string
+}
+
+func (p Problem) String() string {
+	switch {
+	case p.Row == 0:
+		return p.Message
+	case p.Column == "":
+		return fmt.Sprintf("row %d %s", p.Row, p.Message)
+	}
+	return fmt.Sprintf("row %d, column %s: %s", p.Row, p.Column, p.Message)
+}
+
+// Problems is the error for a catalogue that cannot be imported.
+type Problems struct {
+	First []Problem
+	Total int
+}
+
+func (p *Problems) add(problem Problem) {
+	if p.Total++; len(p.First) < shownProblems {
+		p.First = append(p.First, problem)
+	}
+}
+
+// Error gives each problem a line.
+func (p *Problems) Error() string {
+	lines := make([]string, 0, len(p.First)+1)
+	for _, problem := range p.First {
+		lines = append(lines, problem.String())
+	}
+	if more := p.Total - len(p.First); more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// quote makes a cell fit to show in a terminal.
+func quote(cell string) string {
+	if short := fmt.Sprintf("%.60s", cell); len(short) < len(cell) {
+		cell = short + "…"
+	}
+	return fmt.Sprintf("%q", cell)
+}

@@ -1,0 +1,92 @@
+package catalogue
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// longestRow bounds the memory for a row, which is many times its length if it is all separators.
+const longestRow = 256 << 10
+
+var (
+	errLongRow = fmt.Errorf("is longer than %d KiB; is a closing quote missing?", longestRow>>10)
+	errQuote   = errors.New(`has a cell that opens with " and does not end with one; put the whole cell in quotes, and double those inside it`)
+)
+
+// A sheet yields the rows of a CSV text, numbered as a spreadsheet numbers them: blank rows
+// count, and a cell of several lines does not.
+type sheet struct {
+	text      string
+	separator rune
+	row       int // of the last result
+
+	reader *csv.Reader
+	start  int // where reader began
+	offset int // where the next row begins
+	given  int // how far reader has read
+}
+
+func newSheet(text string, separator rune) *sheet {
+	s := &sheet{text: text, separator: separator}
+	s.restart()
+	return s
+}
+
+func (s *sheet) restart() {
+	s.start, s.given = s.offset, s.offset
+	s.reader = csv.NewReader(s)
+	s.reader.Comma, s.reader.FieldsPerRecord, s.reader.ReuseRecord = s.separator, -1, true
+	s.reader.TrimLeadingSpace = s.separator != '\t'
+}
+
+// Read gives the CSV reader the text, but no more than one row may have.
+func (s *sheet) Read(p []byte) (int, error) {
+	if s.given == len(s.text) {
+		return 0, io.EOF
+	}
+	if s.given >= s.offset+longestRow {
+		return 0, errLongRow
+	}
+	n := copy(p, s.text[s.given:])
+	s.given += n
+	return n, nil
+}
+
+// next returns the next row, valid until the next call, or io.EOF. After errQuote it can go on.
+func (s *sheet) next() ([]string, error) {
+	for s.offset < len(s.text) && s.text[s.offset] == '\n' {
+		s.offset++
+		s.row++
+	}
+	s.row++
+	cells, err := s.reader.Read()
+	if errors.Is(err, csv.ErrBareQuote) {
+		// An inch mark, as in 12" record. Were all rows read this way, a quote left open
+		// would swallow the rows after it.
+		s.restart()
+		s.reader.LazyQuotes = true
+		cells, err = s.reader.Read()
+		s.reader.LazyQuotes = false
+		if strings.Contains(strings.TrimSuffix(s.text[s.offset:s.reached()], "\n"), "\n") {
+			err = csv.ErrQuote
+		}
+	}
+	s.offset = s.reached()
+	if errors.Is(err, csv.ErrQuote) {
+		return nil, errQuote
+	}
+	return cells, err
+}
+
+func (s *sheet) reached() int { return s.start + int(s.reader.InputOffset()) }
+
+// letters names a column as a spreadsheet does: A for 0, AA for 26.
+func letters(index int) string {
+	if index < 26 {
+		return string(rune('A' + index))
+	}
+	return letters(index/26-1) + letters(index%26)
+}
