@@ -60,6 +60,7 @@ type Loop struct {
 
 	yield             bool // another goroutine was given work in this turn
 	yielded           time.Duration
+	lull              bool // the last turn had few events
 	stopping, stopped bool
 }
 
@@ -119,11 +120,8 @@ func (l *Loop) wait() {
 	if !busy {
 		l.gather(wakeAt)
 	}
-	events := l.poller.poll()
-	if len(events) == 0 && !busy && l.mailbox.fallAsleep() {
-		events = l.poller.sleep(wakeAt, l.clock())
-		l.mailbox.asleep.Store(false)
-	}
+	events := l.collect(busy, wakeAt)
+	l.lull = len(events) < batchSize/8
 	l.now = l.clock()
 	l.tick = tick(l.now / tickLength)
 	l.gathering.beginTurn(l.tick)
@@ -136,6 +134,21 @@ func (l *Loop) wait() {
 			}
 		}
 	}
+}
+
+// collect looks for events before it sleeps, which spares the Go scheduler. In a
+// lull that look would nearly always be a system call for nothing.
+func (l *Loop) collect(busy bool, wakeAt time.Duration) []pollEvent {
+	if busy || !l.lull || wakeAt <= l.clock() {
+		if events := l.poller.poll(); len(events) > 0 || busy {
+			return events
+		}
+	}
+	if !l.mailbox.fallAsleep() {
+		return l.poller.poll()
+	}
+	defer l.mailbox.asleep.Store(false)
+	return l.poller.sleep(wakeAt, l.clock())
 }
 
 func (l *Loop) clock() time.Duration { return time.Since(l.engine.epoch) }
