@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,9 @@ import (
 )
 
 const queryTimeout = 5 * time.Second
+
+// statementEnd is a last semicolon, and any comments after it.
+var statementEnd = regexp.MustCompile(`;(\s|--[^\n]*)*$`)
 
 // A query reads backends from the user's own database. It connects when it first runs.
 type query struct {
@@ -57,7 +61,7 @@ func sqliteQuery(path, text string) (*query, error) {
 	db.SetMaxIdleConns(0) // the file may be replaced between reads
 	// The driver can interrupt only the search for the first row, so all the work is done in it.
 	text = fmt.Sprintf("with answer as materialized (select * from (\n%s\n) limit %d) select * from answer",
-		strings.TrimRight(text, "; \t\r\n"), MaxBackends+1)
+		statementEnd.ReplaceAllString(text, ""), MaxBackends+1)
 	return &query{db: db, name: path, text: text, timeout: queryTimeout}, nil
 }
 

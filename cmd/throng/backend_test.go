@@ -1,0 +1,133 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"throng/internal/servertest"
+	"throng/internal/testenv"
+	"throng/internal/testenv/postgrestest"
+	"throng/internal/testenv/redistest"
+	"throng/internal/wstest"
+)
+
+const onePool = "admin.listen = '127.0.0.1:0'\nlistener = [{address = '127.0.0.1:0'}]\n" +
+	"route = [{path = '/', service = 'gateway', pool = 'stt'}]\n[[pool]]\nname = 'stt'\n"
+
+// backend runs `throng backend` in the server's folder, and returns all that it printed.
+func (s *serving) backend(status int, args ...string) string {
+	s.t.Helper()
+	cmd := exec.Command("throng", append([]string{"backend", "--admin", s.await("stderr", `admin port is open" address=(\S+)\n`)}, args...)...)
+	cmd.Dir = s.cmd.Dir
+	out, err := cmd.CombinedOutput()
+	if cmd.ProcessState.ExitCode() != status {
+		s.t.Fatalf("%v: %v, want status %d\n%s", args, err, status, out)
+	}
+	return string(out)
+}
+
+func (s *serving) awaitListed(pattern string) {
+	s.t.Helper()
+	testenv.Eventually(s.t, "the list to have "+pattern, func() bool { return regexp.MustCompile(pattern).MatchString(s.backend(0, "list")) })
+}
+
+// restarted returns a new process with the same file and data.
+func (s *serving) restarted(file string) *serving {
+	s.t.Helper()
+	s.signal(syscall.SIGKILL)
+	s.expectExit(-1)
+	data := filepath.Join(s.cmd.Dir, "throng-data")
+	next := startServe(s.t, file, "--data", data)
+	if err := os.Symlink(data, filepath.Join(next.cmd.Dir, "throng-data")); err != nil {
+		s.t.Fatal(err)
+	}
+	return next
+}
+
+func TestBackendCommands(t *testing.T) {
+	t.Parallel()
+	old, fresh := servertest.NewBackend(t, servertest.Echo), servertest.NewBackend(t, servertest.Echo)
+	file := onePool + servertest.Backends(5, old.URL)
+	s := startServe(t, file)
+	first := echoes(wstest.Open(t, s.address(), "/"))
+	s.backend(0, "add", "stt", fresh.URL, "--capacity", "2")
+	s.backend(0, "drain", "stt", old.URL)
+	echoes(wstest.Open(t, s.address(), "/"))
+	echoes(first)
+	s.awaitListed(old.URL + ` +file +draining +1 +0 +5\nstt +` + fresh.URL + ` +api +healthy +1 +1 +2\n`)
+
+	for want, got := range map[string]string{
+		"WebSocket URL":      s.backend(2, "add", "stt", "gpu:2700"),
+		"no limit or no":     s.backend(2, "add", "stt", fresh.URL, "--capacity", "0"),
+		"a pool and a URL":   s.backend(2, "add", fresh.URL),
+		"unknown command":    s.backend(2, "lst"),
+		"--data":             s.backend(2, "list", "--data", "elsewhere"),
+		"the pools are: stt": s.backend(1, "list", "tts"),
+		"configuration file": s.backend(1, "remove", "stt", old.URL),
+		`"state":"draining"`: s.backend(0, "list", "stt", "--json"),
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+
+	s = s.restarted(file)
+	s.awaitListed(`file +drained .*\n.* api +healthy +0 +2 +2\n`)
+	s.backend(0, "drain", "stt", old.URL, "--undo")
+	s.backend(0, "remove", "stt", fresh.URL)
+	s.awaitListed(`file +healthy +0 +4 +5\n$`)
+}
+
+func TestBackendsFromPostgreSQLOutliveIt(t *testing.T) {
+	t.Parallel()
+	one, two, postgres := servertest.NewBackend(t, servertest.Echo), servertest.NewBackend(t, servertest.Echo), postgrestest.Start(t)
+	postgres.Exec(fmt.Sprintf("create table gpus as select '%s' as url, 3 as capacity", one.URL))
+	file := onePool + fmt.Sprintf("database = %q\nquery = 'select url, capacity from gpus'\nsync = '100ms'", postgres.URL())
+	s := startServe(t, file)
+	s.awaitListed(one.URL + ` +database +healthy`)
+	first := echoes(wstest.Open(t, s.address(), "/"))
+	postgres.Exec(fmt.Sprintf("update gpus set url = '%s'", two.URL))
+	s.awaitListed(two.URL + ` +database +healthy .*\n.*` + one.URL + ` +- +removed +1 `)
+
+	postgres.Stop()
+	s.awaitListed("last good list.*PostgreSQL")
+	echoes(first)
+	s = s.restarted(file)
+	second := echoes(wstest.Open(t, s.address(), "/"))
+	if shown := s.await("stderr", `.*last good one stays.*\n`) + s.backend(0, "list", "--json"); strings.Contains(shown, postgrestest.Password) {
+		t.Error(shown)
+	}
+	postgres.Restart()
+	postgres.Exec("update gpus set capacity = 1")
+	s.awaitListed(`^POOL.*\n.* healthy +1 +0 +1\n$`)
+	echoes(second)
+}
+
+func TestBackendsAreSharedThroughRedis(t *testing.T) {
+	t.Parallel()
+	backend, redis := servertest.NewBackend(t, servertest.Echo), redistest.Start(t)
+	file := fmt.Sprintf("redis = %q\n", redis.URL()) + onePool
+	a, b := startServe(t, file), startServe(t, file)
+	a.backend(0, "add", "stt", backend.URL, "--capacity", "20")
+	b.awaitListed(backend.URL + ` +api +healthy`)
+	session := echoes(wstest.Open(t, b.address(), "/"))
+
+	redis.Kill()
+	if got := a.backend(1, "drain", "stt", backend.URL); !strings.Contains(got, "Redis") {
+		t.Error(got)
+	}
+	b.awaitListed("last good list.*Redis")
+	redis.Restart() // empty
+	a.awaitListed(`^POOL.*\n.* api +healthy .*\n$`)
+	a.backend(0, "drain", "stt", backend.URL)
+	b.awaitListed(` api +draining +1 +0 `)
+	echoes(session)
+}
