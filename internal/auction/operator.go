@@ -1,0 +1,112 @@
+package auction
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"throng/internal/auction/rules"
+)
+
+// listingsPerCall leaves room in each commit for the bids that arrive during an import.
+const listingsPerCall = lotsPerCommit / 2
+
+// Imported is what an import did, or would do, with one listing.
+type Imported struct {
+	Lot     string
+	Outcome rules.Outcome
+	Reason  string // what was refused or kept, and why
+}
+
+// Import creates lots and updates them by number. If a listing is invalid, or names a lot twice,
+// nothing is imported. After any other error some may have been, and repeating the import is safe.
+func (s *Service) Import(ctx context.Context, listings []rules.Listing, dryRun bool) ([]Imported, error) {
+	seen := make(map[string]bool, len(listings))
+	for i := range listings {
+		id := listings[i].Lot
+		if err := listings[i].Check(); err != nil {
+			return nil, rules.Refusal(fmt.Sprintf("lot %q: %v", id, err))
+		}
+		if seen[id] {
+			return nil, rules.Refusal(fmt.Sprintf("lot %q is listed twice", id))
+		}
+		seen[id] = true
+	}
+	imported, done := make([]Imported, len(listings)), 0
+	for part := range slices.Chunk(listings, listingsPerCall) {
+		jobs := make([]job, len(part))
+		for i, listing := range part {
+			result := &imported[done+i]
+			result.Lot, jobs[i].bid.Lot = listing.Lot, listing.Lot
+			jobs[i].command = func(book *rules.Book, now rules.Time) (e rules.Event) {
+				if e, result.Outcome, result.Reason = book.List(listing, now); dryRun {
+					return rules.Event{}
+				}
+				return e
+			}
+		}
+		if _, err := s.queue.call(ctx, jobs...); err != nil {
+			if done > 0 && !dryRun && errors.Is(err, ErrBusy) {
+				err = ErrUnknown
+			}
+			return nil, fmt.Errorf("after %d of %d lots (it is safe to repeat the import): %w", done, len(listings), err)
+		}
+		done += len(part)
+	}
+	return imported, nil
+}
+
+// Pause stops a lot's bidding and its countdown. Repeating it changes nothing.
+func (s *Service) Pause(ctx context.Context, lot string) (*View, error) {
+	return s.command(ctx, lot, false, (*rules.Book).Pause)
+}
+
+// Resume ends a pause, and adds its length to the lot's end. Repeating it changes nothing.
+func (s *Service) Resume(ctx context.Context, lot string) (*View, error) {
+	return s.command(ctx, lot, false, (*rules.Book).Resume)
+}
+
+// Extend moves a lot's end later.
+func (s *Service) Extend(ctx context.Context, lot string, by time.Duration) (*View, error) {
+	return s.command(ctx, lot, false, func(book *rules.Book, now rules.Time) (rules.Event, error) { return book.Extend(by, now) })
+}
+
+// Void takes back the bid numbered seq, and its bidder's later ones. Repeating it changes nothing.
+func (s *Service) Void(ctx context.Context, lot string, seq uint64, reason string) (*View, error) {
+	return s.command(ctx, lot, true, func(book *rules.Book, now rules.Time) (rules.Event, error) {
+		return book.Void(seq, reason, s.steps, now)
+	})
+}
+
+func (s *Service) command(ctx context.Context, lot string, needsPast bool, rule func(*rules.Book, rules.Time) (rules.Event, error)) (*View, error) {
+	var refusal error
+	a, err := s.ask(ctx, job{bid: rules.Bid{Lot: lot}, needsPast: needsPast, command: func(book *rules.Book, now rules.Time) (e rules.Event) {
+		if book.Seq > 0 {
+			e, refusal = rule(book, now)
+		}
+		return e
+	}})
+	if err != nil {
+		return nil, err
+	}
+	if refusal != nil {
+		return nil, refusal
+	}
+	return a.Lot, nil
+}
+
+func (s *Service) ask(ctx context.Context, question job) (Answer, error) {
+	if len(question.bid.Lot) > rules.MaxLot {
+		return Answer{}, ErrNoSuchLot
+	}
+	answers, err := s.queue.call(ctx, question)
+	if err != nil {
+		return Answer{}, err
+	}
+	if answers[0].Result == rules.NoSuchLot {
+		return Answer{}, ErrNoSuchLot
+	}
+	return answers[0], nil
+}

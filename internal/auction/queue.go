@@ -1,0 +1,134 @@
+package auction
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"throng/internal/auction/rules"
+)
+
+// callers is how many blocking calls may have jobs queued. They have room of their own, so that
+// an operator can pause a lot whose bidders have filled the queue.
+const callers = 1024
+
+// A job is a bid, or some other command on one lot.
+type job struct {
+	bid  rules.Bid // of a command, only the lot, and the bidder whose standing is wanted
+	done func(Answer)
+
+	// command is nil for a bid. It may be run again after a conflict, and returns an event of Type 0 to change nothing.
+	command   func(book *rules.Book, now rules.Time) rules.Event
+	needsPast bool
+
+	// The judge's.
+	expires time.Time
+	verdict rules.Verdict
+	wrote   bool
+}
+
+// A queue carries jobs from any goroutine to the judge.
+type queue struct {
+	limit int64
+	bids  atomic.Int64  // submitted and not yet answered
+	calls chan struct{} // a place for each blocking call
+	wake  chan struct{}
+
+	mu     sync.Mutex
+	jobs   []job
+	closed bool
+}
+
+func newQueue(limit int) *queue {
+	return &queue{limit: int64(limit), calls: make(chan struct{}, callers), wake: make(chan struct{}, 1)}
+}
+
+func (q *queue) addBid(bid rules.Bid, done func(Answer)) bool {
+	if q.bids.Add(1) <= q.limit && q.add(job{bid: bid, done: done, needsPast: true}) {
+		return true
+	}
+	q.bids.Add(-1)
+	return false
+}
+
+func (q *queue) add(jobs ...job) bool {
+	q.mu.Lock()
+	open, first := !q.closed, len(q.jobs) == 0
+	if open {
+		q.jobs = append(q.jobs, jobs...)
+	}
+	q.mu.Unlock()
+	if first {
+		q.signal()
+	}
+	return open
+}
+
+func (q *queue) signal() {
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+}
+
+// take returns the queued jobs, and keeps spare, its last result, to fill next.
+func (q *queue) take(spare []job) (jobs []job, closed bool) {
+	clear(spare)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	jobs, q.jobs = q.jobs, spare[:0]
+	return jobs, q.closed
+}
+
+func (q *queue) close() (first bool) {
+	q.mu.Lock()
+	first, q.closed = !q.closed, true
+	q.mu.Unlock()
+	q.signal()
+	return first
+}
+
+// call queues commands and waits for all their answers. If it fails, they may still be running.
+func (q *queue) call(ctx context.Context, jobs ...job) ([]Answer, error) {
+	select {
+	case q.calls <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ErrBusy
+	}
+	answers, left, finished := make([]Answer, len(jobs)), len(jobs), make(chan struct{})
+	for i := range jobs {
+		jobs[i].done = func(a Answer) {
+			answers[i] = a
+			if left--; left == 0 {
+				<-q.calls
+				close(finished)
+			}
+		}
+	}
+	if !q.add(jobs...) {
+		<-q.calls
+		return nil, ErrBusy
+	}
+	select {
+	case <-finished:
+	case <-ctx.Done():
+		return nil, ErrUnknown
+	}
+	busy := 0
+	for _, a := range answers {
+		switch a.Result {
+		case rules.Unknown:
+			return nil, ErrUnknown
+		case rules.Busy:
+			busy++
+		}
+	}
+	switch busy {
+	case 0:
+		return answers, nil
+	case len(answers):
+		return nil, ErrBusy
+	}
+	return nil, ErrUnknown
+}

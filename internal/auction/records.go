@@ -1,0 +1,106 @@
+package auction
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"throng/internal/auction/rules"
+)
+
+// Standing returns a bidder's position and the lot, both as the store has just confirmed them.
+func (s *Service) Standing(ctx context.Context, lot, bidder string) (Standing, *View, error) {
+	a, err := s.ask(ctx, job{
+		bid: rules.Bid{Lot: lot, Bidder: bidder}, needsPast: bidder != "",
+		command: func(*rules.Book, rules.Time) rules.Event { return rules.Event{} },
+	})
+	return a.Standing, a.Lot, err
+}
+
+// An Entry is the public part of an event.
+type Entry struct {
+	Seq    uint64
+	At     time.Time
+	Type   rules.EventType
+	Paddle int   // whose bid was placed or voided
+	Leader int   // the leading paddle afterwards
+	Price  int64 // afterwards
+	Voided bool  // this bid was voided later
+}
+
+// History returns a lot's newest events, at most limit, oldest first.
+func (s *Service) History(ctx context.Context, lot string, limit int) ([]Entry, error) {
+	view := s.Lot(lot)
+	if view == nil {
+		return nil, ErrNoSuchLot
+	}
+	limit = max(limit, 0)
+	records, err := s.records(ctx, lot, view.Seq-min(view.Seq, uint64(limit)))
+	if err != nil {
+		return nil, err
+	}
+	records = records[max(len(records)-limit, 0):]
+	entries := make([]Entry, len(records))
+	for i, r := range records {
+		entries[i] = Entry{Seq: r.Seq, At: r.At.Time(), Type: r.Type, Paddle: r.Paddle, Leader: r.LeaderPaddle, Price: r.Price, Voided: r.Voided}
+	}
+	return entries, nil
+}
+
+// A Record is an event with all that is private in it.
+type Record struct {
+	rules.Event
+	Currency string
+	Voided   bool // this bid was voided later
+}
+
+func (s *Service) records(ctx context.Context, lot string, after uint64) (records []Record, err error) {
+	currency := ""
+	err = s.store.Log(ctx, lot, after, func(e *rules.Event) {
+		if e.Listing != nil {
+			currency = e.Listing.Currency
+		}
+		for i := len(records) - 1; e.Type == rules.BidVoided && i >= 0 && records[i].Seq >= e.Target; i-- {
+			records[i].Voided = records[i].Voided || e.Voids(&records[i].Event)
+		}
+		records = append(records, Record{Event: *e, Currency: currency})
+	})
+	return records, err
+}
+
+// Outcomes visits the private state of every lot, read from the store, in order. A lot that is
+// Sold was won by its Leader.
+func (s *Service) Outcomes(ctx context.Context, visit func(rules.Lot) error) error {
+	lots, _, err := s.store.Lots(ctx)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(lots, func(a, b rules.Lot) int { return compareLots(a.Lot, b.Lot) })
+	for _, lot := range lots {
+		if err := visit(lot); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Log visits every event of a lot or, for "", of one lot after another. It holds one lot's log
+// in memory, and nothing of the store while it visits.
+func (s *Service) Log(ctx context.Context, lot string, visit func(Record) error) error {
+	if lot == "" {
+		return s.Outcomes(ctx, func(each rules.Lot) error { return s.Log(ctx, each.Lot, visit) })
+	}
+	records, err := s.records(ctx, lot, 0)
+	if err != nil {
+		return err
+	}
+	if len(records) == 0 {
+		return ErrNoSuchLot
+	}
+	for _, r := range records {
+		if err := visit(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}

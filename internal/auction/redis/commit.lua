@@ -1,0 +1,89 @@
+-- One commit. Redis does not roll a script back, so nothing here fails after the first write.
+-- Events are opaque but for their first 12 bytes, the version: money never becomes a Lua number.
+--
+-- KEYS: state, outages, listings, feed, turns, and then each append's log.
+-- ARGV: format, node, outage, whether to write in any case, and then for each append:
+--       lot, version, from, until, waiting, its newest listing or '', a count, and that many events.
+local state, outages, listings, feed, turns = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
+local format, node, knownOutage, mustWrite = ARGV[1], ARGV[2], tonumber(ARGV[3]), ARGV[4] == '1'
+local call = redis.call
+
+local outageGap = 10000
+local beatEvery = 500 -- a commit that only confirms need not wait for the disk
+local turnLasts = 250 -- so a node that dies holds up a lot no longer
+local feedBytes = 16 * 1024 * 1024
+local page = 1000
+local behind, wrongTime, outOfTurn = 1, 2, 3
+local unlisted = string.rep('\0', 12)
+
+local function decimal(n) return string.format('%.0f', n) end
+
+local time = call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local stored = call('HMGET', state, 'format', 'beat', 'outage', 'cursor')
+if stored[1] and tonumber(stored[1]) > tonumber(format) then
+  return redis.error_reply('NEWERFORMAT ' .. stored[1])
+end
+local beat, outage, cursor = tonumber(stored[2] or 0), tonumber(stored[3] or 0), tonumber(stored[4] or 0)
+
+if beat > 0 and now - beat > outageGap then
+  outage = math.max(now, outage + 1)
+  call('RPUSH', outages, decimal(beat), decimal(outage))
+end
+if mustWrite or now - beat >= beatEvery or now < beat then
+  call('HSET', state, 'format', format, 'beat', decimal(now), 'outage', decimal(outage))
+end
+if outage ~= knownOutage then
+  return {now, 1, call('LRANGE', outages, 0, -1)}
+end
+
+-- A node far from Redis would lose every race for a busy lot. So a node that misses claims the
+-- lot's next turn, and only one that has waited longer may go before it.
+local anyTurns = call('EXISTS', turns) == 1
+local function turnOf(lot, waiting)
+  local turn = anyTurns and call('HGET', turns, lot)
+  if not turn then return 'free' end
+  local holder, since, expires = string.match(turn, '^(%S+) (%d+) (%d+)$')
+  if holder == node or now >= tonumber(expires) or now < tonumber(expires) - turnLasts then return 'mine' end
+  return tonumber(since) <= waiting and 'taken' or 'free'
+end
+
+local misses, appended, at = {}, {}, 5
+for i = 6, #KEYS do
+  local log, lot, version, waiting = KEYS[i], ARGV[at], ARGV[at + 1], tonumber(ARGV[at + 4])
+  local first = at + 7
+  local last = first + tonumber(ARGV[at + 6]) - 1
+  if waiting == 0 then waiting = now end
+  local turn = turnOf(lot, waiting)
+  local newest = call('LINDEX', log, '-1') or unlisted
+
+  if string.sub(newest, 1, 12) ~= version then
+    local seq = struct.unpack('>I8', version)
+    local missed = call('LRANGE', log, decimal(seq), decimal(seq + 5 * page - 1))
+    if turn ~= 'taken' then
+      call('HSET', turns, lot, node .. ' ' .. decimal(waiting) .. ' ' .. decimal(now + turnLasts))
+    end
+    misses[#misses + 1] = {i - 6, (turn == 'taken' and #missed > 0) and outOfTurn or behind, table.concat(missed)}
+  elseif now < tonumber(ARGV[at + 2]) or now >= tonumber(ARGV[at + 3]) then
+    misses[#misses + 1] = {i - 6, wrongTime, ''}
+  elseif turn == 'taken' and last >= first then
+    misses[#misses + 1] = {i - 6, outOfTurn, ''}
+  else
+    for from = first, last, page do -- unpack takes only so many
+      call('RPUSH', log, unpack(ARGV, from, math.min(from + page - 1, last)))
+    end
+    for event = first, last do appended[#appended + 1] = ARGV[event] end
+    if ARGV[at + 5] ~= '' then call('HSET', listings, lot, ARGV[at + 5]) end
+    if turn == 'mine' then call('HDEL', turns, lot) end
+  end
+  at = last + 1
+end
+
+-- An entry's id counts the bytes fed so far. So a reader sees a gap, and the feed is trimmed by size.
+if #appended > 0 then
+  local events = table.concat(appended)
+  cursor = cursor + #events
+  call('HSET', state, 'cursor', decimal(cursor))
+  call('XADD', feed, 'MINID', '~', decimal(math.max(cursor - feedBytes, 0)), decimal(cursor) .. '-0', 'events', events)
+end
+return {now, 0, misses}

@@ -1,0 +1,170 @@
+// Package auction runs auctions on a store. Bids wait in a bounded queue; one goroutine judges
+// them in order and commits them in groups. Nobody hears of anything before its commit.
+package auction
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"throng/internal/auction/redis"
+	"throng/internal/auction/rules"
+	"throng/internal/auction/sqlite"
+	"throng/internal/auction/store"
+	"throng/internal/redisconn"
+)
+
+// DefaultQueue is how many bids may await their answer.
+const DefaultQueue = 5000
+
+// File is the embedded store's name in the data folder.
+const File = "auction.db"
+
+var (
+	ErrNoSuchLot = errors.New("no such lot")
+	ErrBusy      = errors.New("the auction's store is busy or out of reach, and nothing was changed")
+	ErrUnknown   = errors.New("the auction's store did not confirm the change, which may or may not have been made")
+)
+
+// Options say where an auction is kept and how it is run.
+type Options struct {
+	Data     string          // the folder of the embedded store, used when Redis is nil
+	Redis    *redisconn.Conn // the caller closes it, after the service
+	Relaxed  bool            // accept a Redis that can lose what it acknowledged
+	Replicas int             // how many Redis replicas must have a commit before it is acknowledged
+	Steps    rules.Steps     // nil means the default
+	Queue    int             // 0 means DefaultQueue
+	Log      *slog.Logger    // nil means none
+}
+
+// A Service is one node of an auction. Any goroutine may call its methods. Those that take no
+// context never wait, Close aside, and so may be called from an event loop.
+type Service struct {
+	store store.Store
+	steps rules.Steps
+	log   *slog.Logger
+
+	queue    *queue
+	clock    clock
+	board    board
+	counters counters
+
+	stopReading context.CancelFunc
+	readers     sync.WaitGroup // the follower and the loaders
+	judged      chan struct{}  // closed when the judge has answered everything
+}
+
+// Open opens the store, reads the newest state of its lots and starts their clocks. The context
+// bounds only that.
+func Open(ctx context.Context, options Options) (*Service, error) {
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	kept, err := openStore(ctx, options)
+	if err != nil {
+		return nil, fmt.Errorf("open the auction's store: %w", err)
+	}
+	s, err := start(ctx, kept, options)
+	if err != nil {
+		kept.Close()
+		return nil, fmt.Errorf("start the auction: %w", err)
+	}
+	return s, nil
+}
+
+func openStore(ctx context.Context, options Options) (store.Store, error) {
+	if options.Redis != nil {
+		return redis.Open(ctx, options.Redis, redis.Options{Relaxed: options.Relaxed, Replicas: options.Replicas, Log: options.Log})
+	}
+	return sqlite.Open(ctx, filepath.Join(options.Data, File), time.Now)
+}
+
+func start(ctx context.Context, kept store.Store, options Options) (*Service, error) {
+	s := &Service{
+		store: kept, steps: options.Steps, log: options.Log,
+		queue: newQueue(cmp.Or(options.Queue, DefaultQueue)), judged: make(chan struct{}),
+	}
+	if s.steps == nil {
+		s.steps = rules.DefaultSteps()
+	}
+	if err := s.steps.Check(); err != nil {
+		return nil, err
+	}
+	lots, cursor, err := kept.Lots(ctx)
+	if err != nil {
+		return nil, err
+	}
+	j := newJudge(s, lots)
+	// The first heartbeat sets the clock, and finds the outage that a restart may have been.
+	if err := j.commit(ctx, nil); err != nil {
+		return nil, err
+	}
+	reading, stop := context.WithCancel(context.Background())
+	s.stopReading = stop
+	s.readers.Go(func() { s.follow(reading, cursor, j.news) })
+	go func() {
+		defer close(s.judged)
+		j.run(reading)
+	}()
+	return s, nil
+}
+
+// Close answers what is queued, and closes the store. Later bids are Busy.
+func (s *Service) Close() error {
+	first := s.queue.close()
+	<-s.judged
+	s.stopReading()
+	s.readers.Wait()
+	if !first {
+		return nil
+	}
+	return s.store.Close()
+}
+
+// Now returns the time by the store's clock, which is the one that closes lots.
+func (s *Service) Now() time.Time { return s.clock.now().Time() }
+
+// A Standing is a bidder's own position on a lot.
+type Standing = rules.Standing
+
+// An Answer is what became of a bid.
+type Answer struct {
+	Result rules.Result
+	// Seq and Price are those of an accepted bid's event, also when it is a Repeat.
+	Seq    uint64
+	Price  int64
+	Repeat bool
+	// Lot and Standing are as the whole commit left them, so a bid that was Leading may lead no
+	// more. Lot is nil for NoSuchLot, Invalid, Busy and Unknown.
+	Lot *View
+	Standing
+}
+
+// Submit queues a bid, and calls done exactly once: at once if the bid is Invalid or the queue
+// is full, or else from the service's goroutine, which done must not hold up.
+func (s *Service) Submit(bid rules.Bid, done func(Answer)) {
+	result := rules.Invalid
+	if bid.Check() == nil {
+		if s.queue.addBid(bid, done) {
+			return
+		}
+		result = rules.Busy
+	}
+	s.counters.results[result].Add(1)
+	done(Answer{Result: result})
+}
+
+// Bid submits a bid and waits. If the context ends first, the answer is Unknown.
+func (s *Service) Bid(ctx context.Context, bid rules.Bid) Answer {
+	answered := make(chan Answer, 1)
+	s.Submit(bid, func(a Answer) { answered <- a })
+	select {
+	case a := <-answered:
+		return a
+	case <-ctx.Done():
+		return Answer{Result: rules.Unknown}
+	}
+}

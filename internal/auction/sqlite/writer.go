@@ -1,0 +1,194 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"throng/internal/auction/rules"
+	"throng/internal/auction/store"
+)
+
+const (
+	// rowsPerInsert spreads the cost of a statement. The driver binds n values in n² steps, so more is slower.
+	rowsPerInsert = 16
+	logColumns    = 5
+	// beatEvery spares a commit that only confirms from writing, and so from waiting for the disk.
+	beatEvery = 500 * time.Millisecond
+)
+
+// A writer owns the one connection that writes. It passes no context that can end, since the
+// driver would watch each with a goroutine.
+type writer struct {
+	conn *sql.Conn
+	now  func() time.Time
+
+	prepared                                      []*sql.Stmt
+	begin, end, rollback, status, beat, head      *sql.Stmt
+	log, insertOne, insertMany, moveHeads, relist *sql.Stmt
+
+	// heads is right while the log ends at row last. Any other writer changes that.
+	heads map[string]head
+	last  int64
+
+	values []any // rows not yet inserted
+	bytes  []byte
+}
+
+type head struct {
+	row int64
+	rules.Version
+}
+
+func newWriter(ctx context.Context, db *sql.DB, now func() time.Time) (*writer, error) {
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{conn: conn, now: now, heads: map[string]head{}}
+	const insert, row = "insert or fail into log values ", "(?, ?, ?, ?, ?)"
+	for statement, text := range map[**sql.Stmt]string{
+		&w.begin:      "begin immediate",
+		&w.end:        "commit",
+		&w.rollback:   "rollback",
+		&w.status:     "select at, (select coalesce(max(ended), 0) from outages), (select coalesce(max(id), 0) from log) from heartbeat",
+		&w.beat:       "update heartbeat set at = ?",
+		&w.head:       "select id, events from lots join log on id = head where lots.lot = ?",
+		&w.log:        logQuery,
+		&w.insertOne:  insert + row,
+		&w.insertMany: insert + strings.Repeat(row+", ", rowsPerInsert-1) + row,
+		&w.moveHeads:  "insert or fail into lots (lot, head) select lot, id from log where id > ? on conflict do update set head = excluded.head",
+		&w.relist:     "insert or fail into lots values (?1, ?2, ?2) on conflict do update set listing = ?2",
+	} {
+		if *statement, err = conn.PrepareContext(ctx, text); err != nil {
+			return nil, errors.Join(err, w.close())
+		}
+		w.prepared = append(w.prepared, *statement)
+	}
+	return w, nil
+}
+
+func (w *writer) close() error {
+	for _, statement := range w.prepared {
+		statement.Close()
+	}
+	return w.conn.Close()
+}
+
+// commit also returns the row after which its own begin.
+func (w *writer) commit(group store.Group) (receipt store.Receipt, after int64, err error) {
+	if _, err = w.begin.Exec(); err == nil {
+		receipt, after, err = w.transact(group)
+	}
+	if err != nil {
+		err = fmt.Errorf("%w: %w", store.ErrNotCommitted, err)
+	} else {
+		_, err = w.end.Exec()
+	}
+	if err != nil {
+		_, _ = w.rollback.Exec() // after some errors SQLite has done so already
+		clear(w.heads)
+	}
+	return receipt, after, err
+}
+
+func (w *writer) transact(group store.Group) (receipt store.Receipt, after int64, err error) {
+	var beat, outage rules.Time
+	if err := w.status.QueryRow().Scan(&beat, &outage, &after); err != nil {
+		return receipt, 0, err
+	}
+	if after != w.last {
+		clear(w.heads)
+	}
+	w.last, w.values, w.bytes = after, w.values[:0], w.bytes[:0]
+	receipt.Now = rules.TimeOf(w.now()) // read under the lock, so it orders commits
+	if beat != 0 && receipt.Now > beat.Add(rules.OutageGap) {
+		outage = max(receipt.Now, outage+1)
+		if _, err := w.conn.ExecContext(context.Background(), "insert into outages values (?, ?)", beat, outage); err != nil {
+			return receipt, 0, err
+		}
+	}
+	if receipt.Outdated = group.Outage != outage; receipt.Outdated {
+		receipt.Outages, err = w.outages()
+	} else if receipt.Misses, err = w.appendAll(group.Appends, receipt.Now); err == nil && w.last > after {
+		_, err = w.moveHeads.Exec(after)
+	}
+	if err == nil && (receipt.Now >= beat.Add(beatEvery) || receipt.Now < beat) {
+		_, err = w.beat.Exec(receipt.Now)
+	}
+	return receipt, after, err
+}
+
+func (w *writer) outages() (all []rules.Outage, err error) {
+	rows, err := w.conn.QueryContext(context.Background(), "select began, ended from outages order by ended")
+	var outage rules.Outage
+	err = each(rows, err, []any{&outage.From, &outage.To}, func() error {
+		all = append(all, outage)
+		return nil
+	})
+	return all, err
+}
+
+func (w *writer) appendAll(appends []store.Append, now rules.Time) (misses []store.Miss, err error) {
+	for i := range appends {
+		a := &appends[i]
+		head, err := w.headOf(a.Lot)
+		switch {
+		case err != nil:
+		case head.Version != a.After:
+			var missed []rules.Event
+			err = readLog(context.Background(), w.log, a.Lot, a.After.Seq, store.Collect(&missed))
+			misses = append(misses, store.Miss{Index: i, Cause: store.Behind, Events: missed})
+		case now < a.From || now >= a.Until:
+			misses = append(misses, store.Miss{Index: i, Cause: store.WrongTime})
+		case len(a.Events) > 0:
+			err = w.add(a, head.row)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for row := w.values; len(row) > 0 && err == nil; row = row[logColumns:] {
+		_, err = w.insertOne.Exec(row[:logColumns]...)
+	}
+	return misses, err
+}
+
+func (w *writer) headOf(lot string) (head, error) {
+	h, known := w.heads[lot]
+	if known {
+		return h, nil
+	}
+	var data []byte
+	err := w.head.QueryRow(lot).Scan(&h.row, &data)
+	if errors.Is(err, sql.ErrNoRows) {
+		return h, nil
+	}
+	if err == nil {
+		err = store.Decode(data, func(e *rules.Event) { h.Version = e.Version })
+		w.heads[lot] = h
+	}
+	return h, err
+}
+
+func (w *writer) add(a *store.Append, previous int64) (err error) {
+	w.last++
+	start, listed, version := len(w.bytes), false, a.Events[len(a.Events)-1].Version
+	for i := range a.Events {
+		w.bytes = store.AppendEvent(w.bytes, &a.Events[i])
+		listed = listed || a.Events[i].Type == rules.LotListed
+	}
+	w.heads[a.Lot] = head{w.last, version}
+	w.values = append(w.values, w.last, a.Lot, int64(version.Seq), previous, w.bytes[start:])
+	if len(w.values) == rowsPerInsert*logColumns {
+		_, err = w.insertMany.Exec(w.values...)
+		w.values, w.bytes = w.values[:0], w.bytes[:0]
+	}
+	if listed && err == nil {
+		_, err = w.relist.Exec(a.Lot, w.last)
+	}
+	return err
+}

@@ -1,0 +1,58 @@
+package auction
+
+import (
+	"time"
+
+	"throng/internal/auction/rules"
+)
+
+// Details are the public part of a listing.
+type Details struct {
+	Lot, Title, Description, Image, Currency string
+
+	Start     int64
+	StartsAt  time.Time // zero if the lot opened when it was listed
+	SoftClose time.Duration
+}
+
+// A View is all that anyone may know of a lot, as of one commit. It never changes.
+type View struct {
+	*Details // the same pointer until the listing changes
+
+	State   rules.State
+	Seq     uint64
+	Price   int64
+	Minimum int64 // the least that anyone but the leader may bid
+	BuyNow  int64 // 0 if it is not on offer
+	Bids    int
+	Leader  int // a paddle; 0 before the first bid
+
+	HasReserve, ReserveMet bool
+
+	EndsAt time.Time
+	At     time.Time // of the last event
+}
+
+func detailsOf(l *rules.Listing) *Details {
+	return &Details{
+		Lot: l.Lot, Title: l.Title, Description: l.Description, Image: l.Image, Currency: l.Currency,
+		Start: l.Start, StartsAt: l.StartsAt.Time(), SoftClose: l.SoftClose,
+	}
+}
+
+func viewOf(l *rules.Lot, details *Details, steps rules.Steps) *View {
+	return &View{
+		Details: details, State: l.State, Seq: l.Seq, Price: l.Price, Minimum: steps.Minimum(l), BuyNow: l.Offer(),
+		Bids: l.Bids, Leader: l.LeaderPaddle, HasReserve: l.Reserve > 0, ReserveMet: l.Reserve == 0 || l.ReserveMet(),
+		EndsAt: l.End.Time(), At: l.At.Time(),
+	}
+}
+
+// A Change is a lot's newest state, after one or more events. All but Lot is private.
+type Change struct {
+	Lot    *View
+	Outbid []string // the bidders who have lost the lead since the last change
+	Winner string   // set once, when the lot is sold
+	// Rewound means that the store has lost events which were published, so Seq may have gone back.
+	Rewound bool
+}
