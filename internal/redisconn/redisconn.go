@@ -39,10 +39,10 @@ type Conn struct {
 	err    error // why client is nil
 }
 
-// Open fails only for a malformed URL. It connects in the background, for as
-// long as that takes, so a server can start while Redis is down.
+// Open fails only for a malformed URL, and never quotes it. It connects in the
+// background, for as long as that takes, so a server can start while Redis is down.
 //
-//	conn, err := redisconn.Open(settings.Redis)
+//	conn, err := redisconn.Open(url)
 //	defer conn.Close() // after everything that uses it has stopped
 //
 // The forms are redis://[user:password@]host:port[/db], rediss:// for TLS, a
@@ -57,12 +57,6 @@ func Open(rawURL string) (*Conn, error) {
 	c := &Conn{tried: make(chan struct{}), stop: stop}
 	c.running.Go(func() { c.connect(ctx, options) })
 	return c, nil
-}
-
-// Check reports what Open would refuse in a URL. No error quotes its password.
-func Check(rawURL string) error {
-	_, err := parse(rawURL)
-	return err
 }
 
 func parse(rawURL string) (rueidis.ClientOption, error) {

@@ -87,7 +87,7 @@ func TestRefusesABadURLWithoutQuotingItsPassword(t *testing.T) {
 		"", "127.0.0.1:6379", "redis:hunter2", "http://:hunter2@127.0.0.1", "redis://:hunter2%@127.0.0.1",
 		"redis://:1/hunter2@127.0.0.1", "redis://:hunter2@127.0.0.1/zero",
 	} {
-		if err := redisconn.Check(url); err == nil || strings.Contains(err.Error(), "hunter2") {
+		if _, err := redisconn.Open(url); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: %v", url, err)
 		}
 	}

@@ -57,6 +57,8 @@ func start(t testing.TB, args, options []string) *Server {
 	return s
 }
 
+// freePort returns a port that a server can listen on, now and after a restart.
+// A connection stays open on it, so the kernel hands it to no other test meanwhile.
 func freePort(t testing.TB) string {
 	t.Helper()
 	l, err := net.Listen("tcp", "127.0.0.1:0")
@@ -64,6 +66,14 @@ func freePort(t testing.TB) string {
 		t.Fatal(err)
 	}
 	defer l.Close()
+	keep := func(c net.Conn, err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { c.Close() })
+	}
+	keep(net.Dial("tcp", l.Addr().String()))
+	keep(l.Accept())
 	return strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
 }
 
@@ -89,7 +99,7 @@ func (s *Server) Restart() {
 		_ = command.Wait() // being killed is its usual end
 		close(exited)
 	}()
-	// The log tells our server from a stranger who took the port.
+	// The log tells when it is ready with no need for its password.
 	testenv.Eventually(s.t, s.program+" to start", func() bool {
 		log, _ := os.ReadFile(logFile)
 		select {
