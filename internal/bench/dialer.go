@@ -22,6 +22,7 @@ type dialer struct {
 	start, took  time.Duration
 	next         int // the first link not yet dialled
 	pending      int // first dials under way
+	retrying     int // those of them that have stalled
 	failingSince time.Duration
 }
 
@@ -49,8 +50,8 @@ func (d *dialer) dialDue() {
 		l, now, due := &s.links[d.next], s.now(), d.start
 		if !d.automatic() {
 			due += schedule.Due(int64(l.id))
-		} else if d.pending >= d.window.Size() {
-			return
+		} else if d.pending >= d.window.Size() || d.retrying > 0 {
+			return // newcomers would take the places that the stalled ones wait for
 		}
 		if due > now || n == burst {
 			d.alarm.Set(due - now)
@@ -90,7 +91,9 @@ func (d *dialer) overdue(l *link, now time.Duration) {
 		l.conn.SetDeadline(left)
 	default:
 		d.window.Stalled(l.heard, now)
-		l.retries = min(l.retries+1, 100)
+		if l.retries++; l.retries == 1 && !l.everOpen {
+			d.retrying++
+		}
 		l.conn.Abort(nil)
 		d.attempt(l, now)
 	}
@@ -100,6 +103,9 @@ func (d *dialer) overdue(l *link, now time.Duration) {
 // timeout, it gives up, or a target that hangs would cost that for each window.
 func (d *dialer) settled(l *link, ok bool, now time.Duration) {
 	d.pending--
+	if l.retries > 0 {
+		d.retrying--
+	}
 	d.took = now - d.start
 	if ok {
 		d.failingSince = never

@@ -128,7 +128,8 @@ func TestAStallHasItsTrueWeight(t *testing.T) {
 			}
 			return echo(m)
 		}))
-		plan.Rate, plan.Duration = 200, 2500*time.Millisecond
+		// With few connections, HTTP would work off the backlog one round trip at a time.
+		plan.Connections, plan.Rate, plan.Duration = 200, 200, 2500*time.Millisecond
 		o := run(t, plan)
 		wantErrors(t, o)
 		once.Do(func() {})

@@ -37,8 +37,8 @@ func TestAWindowGrowsOnlyWhileThatIsFree(t *testing.T) {
 
 func TestAWindowHalvesOncePerBurstOfStalls(t *testing.T) {
 	w := NewWindow(16, time.Second)
-	if w.Patience(0) != 0 {
-		t.Error("impatient before any round trip is known")
+	if w.Connected(synRetry); w.Patience(0) != 220*time.Millisecond {
+		t.Errorf("a patience of %v before any round trip is known", w.Patience(0))
 	}
 	w.Stalled(1, 10)
 	w.Stalled(2, 11)
@@ -46,7 +46,7 @@ func TestAWindowHalvesOncePerBurstOfStalls(t *testing.T) {
 	for _, took := range []time.Duration{synRetry, 10 * time.Millisecond, synRetry, synRetry} {
 		w.Connected(took)
 	}
-	if w.Size() != 4 || w.Patience(0) != 60*time.Millisecond || w.Patience(1) != 120*time.Millisecond || w.Patience(100) != 0 {
+	if w.Size() != 4 || w.Patience(0) != 60*time.Millisecond || w.Patience(1) != 75*time.Millisecond || w.Patience(100) != 0 {
 		t.Errorf("%+v", w)
 	}
 }

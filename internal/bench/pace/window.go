@@ -1,6 +1,9 @@
 package pace
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 const (
 	maxWindow = 1024
@@ -8,6 +11,8 @@ const (
 	jitter = time.Millisecond
 	// minPatience is two ticks of the engine's timers.
 	minPatience = 20 * time.Millisecond
+	// usualRoundTrip stands in until one has been measured.
+	usualRoundTrip = 50 * time.Millisecond
 	// synRetry is when the kernel repeats a SYN by itself.
 	synRetry = time.Second
 )
@@ -31,10 +36,10 @@ func NewWindow(size int, timeout time.Duration) Window {
 // Size is at least 1.
 func (w *Window) Size() int { return int(w.size) }
 
-// Connected notes how long a SYN took to be answered. An average would take in
-// the SYNs that the kernel had to repeat, and then leave all stalls to the kernel.
+// Connected notes how long a SYN took to be answered. One that the kernel
+// repeated says nothing of the round trip, and would leave all stalls to the kernel.
 func (w *Window) Connected(took time.Duration) {
-	if w.roundTrip == 0 || took < w.roundTrip {
+	if took < synRetry && (w.roundTrip == 0 || took < w.roundTrip) {
 		w.roundTrip = took
 	}
 }
@@ -64,10 +69,11 @@ func (w *Window) Stalled(began, now time.Duration) {
 }
 
 // Patience returns how long to wait for the answer to a SYN before dialling
-// afresh, or 0 to leave repeating it to the kernel.
+// afresh, or 0 to leave repeating it to the kernel. It grows slowly, or the
+// dials of other loops would take every place that comes free.
 func (w *Window) Patience(retries int) time.Duration {
-	patience := (minPatience + 4*w.roundTrip) << min(retries, 8)
-	if w.roundTrip == 0 || patience >= synRetry {
+	patience := (minPatience + 4*cmp.Or(w.roundTrip, usualRoundTrip)) * time.Duration(4+retries) / 4
+	if patience >= synRetry {
 		return 0
 	}
 	return patience
