@@ -67,6 +67,9 @@ func (m *measurement) costs(start, end usage) {
 		}
 	}
 	m.result.Client.Cost = cost(m.before.client, start.client, end.client)
+	if !m.plan.Idle { // under load, the growth is mostly histograms and buffers
+		m.result.Client.MemoryPerConnection = 0
+	}
 	if server := cost(m.before.server, start.server, end.server); server.Processes > 0 {
 		m.result.Server = &report.Server{Cost: server}
 	}

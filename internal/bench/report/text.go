@@ -106,7 +106,10 @@ func (c Cost) describe() string {
 		text += ", " + duration(c.CPUPerMessage/1000) + " of CPU per message"
 	}
 	if c.Memory > 0 {
-		text += fmt.Sprintf(", %s of memory, %s per connection", size(float64(c.Memory)), size(c.MemoryPerConnection))
+		text += ", " + size(float64(c.Memory)) + " of memory"
+	}
+	if c.MemoryPerConnection != 0 {
+		text += ", " + size(c.MemoryPerConnection) + " per connection"
 	}
 	if c.Processes > 1 {
 		text += fmt.Sprintf(", in %d processes", c.Processes)
