@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -14,8 +15,12 @@ import (
 	"throng/engine"
 )
 
-// bridgeBuffer bounds each direction of a bridge.
-const bridgeBuffer = 16 << 10
+const (
+	// bridgeBuffer bounds each direction of a bridge.
+	bridgeBuffer = 16 << 10
+	// unbounded is the length of a request whose end the loop cannot find.
+	unbounded = math.MaxInt
+)
 
 // A bridge shows a connection of the engine to net/http as a net.Conn. The
 // socket stays on its loop, under the engine's limits.
@@ -23,12 +28,16 @@ type bridge struct {
 	handle        engine.Handle
 	local, remote net.Addr
 	tls           *tls.ConnectionState
-	drain         func()
+	server        *Server
 
 	mu      sync.Mutex
 	changed sync.Cond
 	in, out bytes.Buffer
-	starved bool // the loop has paused for lack of room in in
+	// left is what remains of the request. net/http buffers privately, so a byte
+	// beyond it could never come back.
+	left    int
+	idle    bool // net/http has no request in hand
+	starved bool // the loop has paused, with input that does not fit
 	posted  bool // a call of sync is on its way
 	ended   error
 	closed  bool
@@ -44,13 +53,14 @@ type deadline struct {
 
 func (d *deadline) passed() bool { return !d.at.IsZero() && !time.Now().Before(d.at) }
 
-func newBridge(c *engine.Conn, drain func()) *bridge {
+func newBridge(c *engine.Conn, s *Server, length int) *bridge {
 	b := &bridge{
 		handle: c.Handle(),
 		local:  net.TCPAddrFromAddrPort(c.LocalAddr()),
 		remote: net.TCPAddrFromAddrPort(c.RemoteAddr()),
 		tls:    c.TLS(),
-		drain:  drain,
+		server: s,
+		left:   length,
 	}
 	b.changed.L = &b.mu
 	return b
@@ -61,7 +71,10 @@ func newBridge(c *engine.Conn, drain func()) *bridge {
 func (b *bridge) OnData(c *engine.Conn, data []byte) int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	n, _ := b.in.Write(data[:min(len(data), bridgeBuffer-b.in.Len())])
+	n, _ := b.in.Write(data[:min(len(data), bridgeBuffer-b.in.Len(), b.left)])
+	if b.left != unbounded {
+		b.left -= n
+	}
 	if n < len(data) {
 		b.starved = true
 		c.Pause()
@@ -75,10 +88,23 @@ func (b *bridge) OnEvent(c *engine.Conn, event engine.Event) {
 	case engine.Drained:
 		b.sync(c)
 	case engine.Draining:
-		b.drain()
+		b.server.drain()
+		c.SetDeadline(drainGrace)
+	case engine.Deadline:
+		b.closeIfIdle()
 	case engine.EOF:
 		c.Pause() // stay open for the answer
 		b.end(io.EOF)
+	}
+}
+
+// closeIfIdle is for HTTP/2, which net/http ends in a drain only after a request.
+func (b *bridge) closeIfIdle() {
+	b.mu.Lock()
+	idle := b.idle
+	b.mu.Unlock()
+	if idle {
+		_ = b.Close()
 	}
 }
 
@@ -104,7 +130,7 @@ func (b *bridge) sync(c *engine.Conn) {
 		b.out.Reset()
 		b.changed.Broadcast()
 	}
-	if b.starved && b.in.Len() < bridgeBuffer {
+	if b.starved && b.in.Len() < bridgeBuffer && b.left > 0 {
 		b.starved = false
 		c.Resume()
 	}
@@ -119,6 +145,26 @@ func (b *bridge) sync(c *engine.Conn) {
 func (b *bridge) post() {
 	if !b.posted {
 		b.posted = b.handle.Post(b.sync) == nil
+	}
+}
+
+func (b *bridge) onState(state http.ConnState) {
+	b.mu.Lock()
+	b.idle = state == http.StateIdle
+	done := b.idle && b.left == 0 && b.in.Len() == 0
+	if state == http.StateHijacked && b.left != unbounded {
+		b.left = unbounded
+		b.post()
+	}
+	b.mu.Unlock()
+	if done {
+		b.detach(func(c *engine.Conn) {
+			b.server.rest(c)
+			c.Resume()
+			if b.server.draining.Load() {
+				c.Close()
+			}
+		})
 	}
 }
 

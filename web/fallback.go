@@ -26,10 +26,12 @@ type fallback struct {
 	incoming chan *bridge
 	closed   chan struct{}
 	serving  sync.WaitGroup
-	drain    func()
 }
 
-type bridgeKey struct{}
+type (
+	bridgeKey struct{}
+	restKey   struct{}
+)
 
 func bridgeOf(r *http.Request) *bridge { return r.Context().Value(bridgeKey{}).(*bridge) }
 
@@ -43,18 +45,29 @@ func startFallback(s *Server) *fallback {
 		ReadTimeout:       options.HeadTimeout + options.StallTimeout, // for bodies that net/http reads without us
 		IdleTimeout:       options.IdleTimeout,
 		ErrorLog:          slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
+		Protocols:         new(http.Protocols),
+		ConnState: func(c net.Conn, state http.ConnState) {
+			if b, ok := c.(*bridge); ok {
+				b.onState(state)
+			}
+		},
 		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
 			return context.WithValue(ctx, bridgeKey{}, c)
 		},
 	}
-	f.drain = sync.OnceFunc(func() { f.http.SetKeepAlivesEnabled(false) })
+	// The engine has done any TLS, so to net/http all HTTP/2 is clear text.
+	f.http.Protocols.SetHTTP1(true)
+	f.http.Protocols.SetUnencryptedHTTP2(true)
 	f.serving.Go(func() { _ = f.http.Serve(f) }) // it ends only by close
 	return f
 }
 
-// take gives c, with its unconsumed input, to net/http.
-func (f *fallback) take(c *engine.Conn) {
-	b := newBridge(c, f.drain)
+// take gives c, with its unconsumed input, to net/http: for a request of
+// length bytes, or for good if that is unbounded.
+func (f *fallback) take(c *engine.Conn, length int) {
+	c.SetSilence(0)
+	c.SetDeadline(0)
+	b := newBridge(c, f.server, length)
 	select {
 	case f.incoming <- b:
 		c.SetHandler(b)
@@ -109,26 +122,32 @@ func (f *fallback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		r = r.WithContext(r.Context())
 		r.Body = http.MaxBytesReader(w, body, int64(options.BodySize))
 	}
-	route, _, err := options.routes.find([]byte(sentPath(r)))
+	route, rest, err := options.routes.find([]byte(sentPath(r)))
 	switch {
 	case err != nil:
 		refuseRequest(w, r, err.status, err.text)
 	case route.Upgrader != nil && asksForWebSocket(r):
-		f.giveBack(w, r)
+		f.giveBack(w, r, options)
 	case route.Handler == nil:
 		w.Header().Set("Upgrade", "websocket")
 		w.Header().Set("Connection", "Upgrade")
 		refuseRequest(w, r, http.StatusUpgradeRequired, "this path takes WebSocket connections")
 	case r.ContentLength > int64(options.BodySize):
-		refuseRequest(w, r, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over message_size (%d bytes)", options.BodySize))
+		refuseBody(w, r, options.BodySize)
+	case len(rest) > 0:
+		route.Handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), restKey{}, rest)))
 	default:
 		route.Handler.ServeHTTP(w, r)
 	}
 }
 
+func refuseBody(w http.ResponseWriter, r *http.Request, limit int) {
+	refuseRequest(w, r, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over message_size (%d bytes)", limit))
+}
+
 // refuseRequest answers at once. To keep the connection, net/http would first wait for the body.
 func refuseRequest(w http.ResponseWriter, r *http.Request, status int, text string) {
-	if r.ContentLength != 0 {
+	if r.ContentLength != 0 && r.ProtoMajor == 1 {
 		w.Header()["Connection"] = append([]string{"close"}, w.Header()["Connection"]...)
 	}
 	http.Error(w, text, status)
@@ -149,7 +168,7 @@ func asksForWebSocket(r *http.Request) bool {
 
 // giveBack returns an upgrade to the loop as a plain head, so that it passes
 // the same checks as any other.
-func (f *fallback) giveBack(w http.ResponseWriter, r *http.Request) {
+func (f *fallback) giveBack(w http.ResponseWriter, r *http.Request, options *settings) {
 	var head bytes.Buffer
 	fmt.Fprintf(&head, "%s %s?%s %s\r\nHost: %s\r\n", r.Method, sentPath(r), r.URL.RawQuery, r.Proto, r.Host)
 	_ = r.Header.Write(&head)
@@ -165,8 +184,8 @@ func (f *fallback) giveBack(w http.ResponseWriter, r *http.Request) {
 	}
 	early, _ := buffered.Peek(buffered.Reader.Buffered())
 	bridgeOf(r).leave(len(early) > 0, func(c *engine.Conn) {
-		c.SetHandler(f.server.Handler())
-		f.server.upgrade(c, head.Bytes())
+		f.server.rest(c)
+		f.server.serve(c, options, head.Bytes(), head.Len())
 	})
 }
 

@@ -187,11 +187,14 @@ func TestAnEndlessAnswerEndsWithItsClient(t *testing.T) {
 
 func skip(c *wstest.Conn, n int) { _, _ = c.Reader().Discard(n) }
 
+// chunkedPost leaves a connection with net/http.
+const chunkedPost = chunkedHead + "5\r\nfirst\r\n0\r\n\r\n"
+
 func TestAnUpgradeComesBackFromNetHTTP(t *testing.T) {
 	_, address := serve(t, web.Options{IdleTimeout: time.Second, HeadTimeout: time.Second}, mirror)
 	request := wstest.Request("/ws/a%20b?q=%41", "Cookie: c=1")
 	second, bare := wstest.Dial(t, address), wstest.Dial(t, address)
-	second.Write(post("first") + request)
+	second.Write(chunkedPost + request)
 	bare.Write(strings.ReplaceAll(request, "\r\n", "\n"))
 	expectBody(t, second, "first")
 	second.Upgraded()
@@ -207,7 +210,7 @@ func TestAnUpgradeComesBackFromNetHTTP(t *testing.T) {
 func TestFramesThatNetHTTPTookAreNotLostInSilence(t *testing.T) {
 	_, address := serve(t, web.Options{}, mirror)
 	c := wstest.Dial(t, address)
-	c.Write(post("first") + wstest.Request("/ws") + wstest.Frame{Op: wstest.Text, Payload: "early"}.Masked())
+	c.Write(chunkedPost + wstest.Request("/ws") + wstest.Frame{Op: wstest.Text, Payload: "early"}.Masked())
 	expectBody(t, c, "first")
 	c.ExpectStatus(http.StatusBadRequest)
 	c.ExpectEnd()
@@ -282,8 +285,8 @@ func TestAClosedServerLeavesNobodyWaiting(t *testing.T) {
 	s := mirrorServer(t)
 	address := wstest.Serve(t, wstest.Engine(t, engine.Options{}), s.Handler())
 	before, after := wstest.Dial(t, address), wstest.Dial(t, address)
-	before.Write(post("a"))
-	expectBody(t, before, "a")
+	before.Write(chunkedPost)
+	expectBody(t, before, "first")
 	s.Close()
 	before.ExpectEnd()
 	after.Write(post("b"))

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -15,6 +16,14 @@ import (
 func Refuse(c *engine.Conn, status int, text string, header ...string) {
 	c.Write(refusal(status, text, header...))
 	c.Close()
+}
+
+func refuseExpelled(c *engine.Conn) {
+	if errors.Is(c.Err(), engine.ErrStalled) {
+		Refuse(c, http.StatusRequestTimeout, c.Err().Error())
+	} else {
+		Refuse(c, http.StatusServiceUnavailable, c.Err().Error(), "Retry-After", RetryAfter())
+	}
 }
 
 func refusal(status int, text string, header ...string) []byte {

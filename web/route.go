@@ -13,12 +13,14 @@ import (
 )
 
 // A Route serves a path and all below it. The longest path wins, on whole
-// segments. Either of Upgrader and Handler may be nil.
+// segments. Any of Upgrader, Responder and Handler may be nil.
 type Route struct {
 	Path string
 	// Upgrader takes WebSocket requests, on the connection's loop.
 	Upgrader Upgrader
-	// Handler takes all others, through net/http.
+	// Responder takes other plain requests, on the loop too.
+	Responder Responder
+	// Handler takes all others, through net/http. It defaults to the Responder's.
 	Handler http.Handler
 }
 
@@ -62,7 +64,9 @@ func newRoutes(list []Route) (routes, error) {
 		if !strings.HasPrefix(r.Path, "/") || slices.ContainsFunc(all, func(other Route) bool { return other.Path == path }) {
 			return nil, fmt.Errorf("the route %q must begin with a slash, and be given once", r.Path)
 		}
-		r.Path = path
+		if r.Path = path; r.Handler == nil && r.Responder != nil {
+			r.Handler = r.Responder.Handler()
+		}
 		all = append(all, r)
 	}
 	slices.SortFunc(all, func(a, b Route) int { return len(b.Path) - len(a.Path) })

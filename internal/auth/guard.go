@@ -24,7 +24,8 @@ type Guard struct {
 	perSubject bool
 }
 
-func (g *Guard) checksNothing() bool {
+// ChecksNothing reports whether the guard lets everyone in, and has nothing to find out.
+func (g *Guard) ChecksNothing() bool {
 	return g.verifier == nil && g.ledger == nil && len(g.route.Origins) == 0 && len(g.proxies) == 0
 }
 

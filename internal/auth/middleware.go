@@ -19,7 +19,7 @@ func PassOf(r *http.Request) *Pass {
 
 // Middleware is Wrap for plain requests. Each counts as a connect, and as a session until it is answered.
 func (g *Guard) Middleware(next http.Handler) http.Handler {
-	if g.checksNothing() {
+	if g.ChecksNothing() {
 		return next
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

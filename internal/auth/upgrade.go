@@ -24,7 +24,7 @@ type gate struct {
 }
 
 func (g *gate) Upgrade(c *engine.Conn, r web.Request) {
-	if g.checksNothing() {
+	if g.ChecksNothing() {
 		g.next.Upgrade(c, r, nil)
 		return
 	}

@@ -81,7 +81,7 @@ func (s *Server) handler(c *config.Config, l config.Listener) (engine.Handler, e
 	secure, err := serverTLS(l.TLS)
 	if secure != nil {
 		if l.Service == "" {
-			secure.NextProtos = []string{"http/1.1"}
+			secure.NextProtos = []string{"h2", "http/1.1"}
 		}
 		h = engine.ServeTLS(secure, c.Limits.HeadTimeout.Duration, h)
 	}

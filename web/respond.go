@@ -1,0 +1,137 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"throng/engine"
+	"throng/internal/httphead"
+)
+
+// maxBuffered bounds the bodies that one Responder's Handler holds at once.
+const maxBuffered = 64 << 20
+
+// A Responder answers a whole request at once. It runs on a loop, so it must not
+// block, and may not keep r or body; the Response may point into them.
+type Responder func(r Request, body []byte) Response
+
+// A Response is a Responder's answer.
+type Response struct {
+	// Status defaults to 200.
+	Status int
+	// ContentType defaults to application/octet-stream.
+	ContentType string
+	Body        []byte
+}
+
+func (r *Response) settle() (hasBody bool) {
+	r.Status, r.ContentType = cmp.Or(r.Status, http.StatusOK), cmp.Or(r.ContentType, "application/octet-stream")
+	if r.Status < http.StatusOK || r.Status > 999 || !httphead.IsValue(r.ContentType) {
+		panic("a Response needs a final status and a valid content type")
+	}
+	return r.Status != http.StatusNoContent && r.Status != http.StatusNotModified
+}
+
+func (s *Server) respond(c *engine.Conn, request Request, r Response) {
+	hasBody := r.settle()
+	last := s.draining.Load() || request.Header.HasToken("Connection", "close")
+	b := strconv.AppendInt(append(make([]byte, 0, 256), "HTTP/1.1 "...), int64(r.Status), 10)
+	b = append(append(b, ' '), http.StatusText(r.Status)...)
+	b = append(append(b, "\r\nDate: "...), s.date.at(c.Loop().Now())...)
+	if hasBody {
+		b = append(append(b, "\r\nContent-Type: "...), r.ContentType...)
+		b = strconv.AppendInt(append(b, "\r\nContent-Length: "...), int64(len(r.Body)), 10)
+	}
+	if last {
+		b = append(b, "\r\nConnection: close"...)
+	}
+	c.Write(append(b, "\r\n\r\n"...))
+	if hasBody && string(request.Method) != http.MethodHead {
+		c.Write(r.Body)
+	}
+	if last {
+		c.Close()
+	}
+}
+
+// dateCache formats the Date header once a second.
+type dateCache struct{ latest atomic.Pointer[date] }
+
+type date struct {
+	second int64
+	text   string
+}
+
+func (d *dateCache) at(now time.Time) string {
+	latest := d.latest.Load()
+	if latest == nil || latest.second != now.Unix() {
+		// A loop's time does not follow a step of the wall clock.
+		latest = &date{now.Unix(), time.Now().UTC().Format(http.TimeFormat)}
+		d.latest.Store(latest)
+	}
+	return latest.text
+}
+
+// Handler returns the responder as an http.Handler, which then runs on
+// net/http's goroutines. It answers 503 while it holds 64 MiB of other bodies.
+func (fn Responder) Handler() http.Handler { return &buffering{respond: fn} }
+
+type buffering struct {
+	respond Responder
+	held    atomic.Int64
+}
+
+var errBuffered = errors.New("too many large requests are under way")
+
+// heldBody counts a body's bytes as they arrive.
+type heldBody struct {
+	data []byte
+	held *atomic.Int64
+}
+
+func (b *heldBody) Write(p []byte) (int, error) {
+	if b.held.Load()-int64(len(b.data)) > maxBuffered {
+		return 0, errBuffered
+	}
+	b.held.Add(int64(len(p)))
+	b.data = append(b.data, p...)
+	return len(p), nil
+}
+
+func (h *buffering) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body := &heldBody{held: &h.held}
+	defer func() { h.held.Add(-int64(len(body.data))) }()
+	_, err := io.CopyBuffer(body, r.Body, make([]byte, 2048))
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		refuseBody(w, r, int(tooLarge.Limit))
+		return
+	} else if errors.Is(err, errBuffered) {
+		w.Header().Set("Retry-After", RetryAfter())
+		refuseRequest(w, r, http.StatusServiceUnavailable, err.Error())
+		return
+	} else if err != nil {
+		refuseRequest(w, r, http.StatusBadRequest, "the request's body is cut short or malformed")
+		return
+	}
+	var header bytes.Buffer
+	fmt.Fprintf(&header, "Host: %s\r\n", r.Host)
+	_ = r.Header.Write(&header)
+	rest, _ := r.Context().Value(restKey{}).([]byte)
+	response := h.respond(Request{
+		Method: []byte(r.Method), Path: []byte(sentPath(r)), Rest: rest, Query: []byte(r.URL.RawQuery),
+		Header: header.Bytes(), ContentLength: int64(len(body.data)),
+	}, body.data)
+	if response.settle() {
+		w.Header().Set("Content-Type", response.ContentType)
+		w.Header().Set("Content-Length", strconv.Itoa(len(response.Body)))
+	}
+	w.WriteHeader(response.Status)
+	_, _ = w.Write(response.Body)
+}
