@@ -16,6 +16,9 @@ import (
 
 const clientTimeout = 30 * time.Second
 
+// TransferTimeout bounds a call that carries a file.
+const TransferTimeout = time.Hour
+
 // A Client calls the API of one server. Its errors say what to do.
 type Client struct {
 	base  *url.URL
@@ -93,19 +96,51 @@ func (c *Client) Call(ctx context.Context, method, path string, body, answer any
 	}
 	ctx, cancel := context.WithTimeout(ctx, clientTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.base.String(), "/")+"/api/"+path, &payload)
+	return c.exchange(ctx, method, path, "application/json", &payload, int64(payload.Len()), func(r *http.Response) error { return c.decode(r, answer) })
+}
+
+// Upload posts a file, whose size is -1 if unknown, and decodes the answer.
+func (c *Client) Upload(ctx context.Context, path, contentType string, file io.Reader, size int64, answer any) error {
+	ctx, cancel := context.WithTimeout(ctx, TransferTimeout)
+	defer cancel()
+	return c.exchange(ctx, http.MethodPost, path, contentType, file, size, func(r *http.Response) error { return c.decode(r, answer) })
+}
+
+// Download copies a file that the API answers with.
+func (c *Client) Download(ctx context.Context, path string, into io.Writer) error {
+	ctx, cancel := context.WithTimeout(ctx, TransferTimeout)
+	defer cancel()
+	return c.exchange(ctx, http.MethodGet, path, "", nil, 0, func(r *http.Response) error {
+		if r.StatusCode != http.StatusOK {
+			return c.decode(r, nil)
+		}
+		if r.Header.Get("Content-Disposition") == "" {
+			return c.stranger(r)
+		}
+		if _, err := io.Copy(into, r.Body); err != nil {
+			return fmt.Errorf("the file is incomplete: %w", err)
+		}
+		return nil
+	})
+}
+
+func (c *Client) exchange(ctx context.Context, method, path, contentType string, body io.Reader, size int64, take func(*http.Response) error) error {
+	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.base.String(), "/")+"/api/"+path, body)
 	if err != nil {
 		return err
 	}
 	request.Header.Set("Authorization", "Bearer "+c.token)
-	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Content-Type", contentType)
+	if request.ContentLength = size; size > maxBody {
+		request.Header.Set("Expect", "100-continue") // or a refusal could be lost in a reset
+	}
 	// No proxy and no redirect: the token goes only where the user said.
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	response, err := (&http.Transport{DisableKeepAlives: true, ExpectContinueTimeout: time.Second}).RoundTrip(request)
 	if err != nil {
 		return fmt.Errorf("no answer from %s (%w); start `throng serve`, or give its admin address with --admin", c.base.Host, err)
 	}
 	defer response.Body.Close()
-	return c.decode(response, answer)
+	return take(response)
 }
 
 func (c *Client) decode(response *http.Response, answer any) error {
@@ -118,9 +153,13 @@ func (c *Client) decode(response *http.Response, answer any) error {
 	case err == nil && response.StatusCode == http.StatusOK:
 		return nil
 	case err != nil || refused.Error == "":
-		return fmt.Errorf("%s does not answer as throng's admin API does (status %d); give the admin port's address with --admin", c.base.Host, response.StatusCode)
+		return c.stranger(response)
 	case response.StatusCode == http.StatusUnauthorized:
 		refused.Error += "; set THRONG_ADMIN_TOKEN as the server has it, or unset it and give the server's data folder with --data"
 	}
 	return &Refusal{response.StatusCode, refused.Error}
+}
+
+func (c *Client) stranger(response *http.Response) error {
+	return fmt.Errorf("%s does not answer as throng's admin API does (status %d); give the admin port's address with --admin", c.base.Host, response.StatusCode)
 }

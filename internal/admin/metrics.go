@@ -24,8 +24,12 @@ func (p *Port) metricsHandler() http.Handler {
 				registry.MustRegister(s.Metrics)
 			}
 		}
-		// A compressor takes about a megabyte, which is more than it would save.
-		return promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true, MaxRequestsInFlight: 8})
+		return promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+			DisableCompression:  true, // a compressor would hold far more memory than the text
+			MaxRequestsInFlight: 8,
+			ErrorHandling:       promhttp.ContinueOnError,
+			ErrorLog:            p.http.ErrorLog,
+		})
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) })
 }
@@ -57,7 +61,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	if keeper := c.port.options.Leases; keeper != nil {
 		leases := keeper.Status()
 		out.gauge("leases", "Seats that Redis has granted this node, used or not.", leases.Leases)
-		out.gauge("leases_connected", "Whether the last call to Redis for leases succeeded.", oneIf(leases.Connected))
+		out.gauge("redis_connected", "Whether the last call to Redis for leases succeeded.", oneIf(leases.Connected))
 		out.counter("lease_failures_total", "Calls to Redis for leases that failed.", leases.Failures)
 	}
 	for _, p := range c.port.pools() {

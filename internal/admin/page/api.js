@@ -4,19 +4,24 @@ const key = "throng-token";
 export const logIn = (token) => sessionStorage.setItem(key, token);
 export const logOut = () => sessionStorage.removeItem(key);
 
-// call throws an Error with the server's message and, if it answered, its status.
-export async function call(method, path, body) {
+// send returns a good response. It throws an Error with the server's message and, if it answered, its status.
+export async function send(method, path, body, signal) {
   const token = sessionStorage.getItem(key);
-  const headers = { "Content-Type": "application/json" };
   // A header holds bytes, one per character.
-  if (token) headers.Authorization = `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}`;
+  const headers = token ? { Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}` } : {};
   let response;
   try {
-    response = await fetch(`api/${path}`, { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(10000) });
+    response = await fetch(`api/${path}`, { method, headers, body, signal });
   } catch {
     throw new Error("The server does not answer.");
   }
+  if (response.ok) return response;
   const answer = await response.json().catch(() => null);
-  if (response.ok && answer) return answer;
   throw Object.assign(new Error(answer?.error ?? `The answer was ${response.status}.`), { status: response.status });
+}
+
+// call is send for a small exchange of JSON.
+export async function call(method, path, body) {
+  const json = body && new Blob([JSON.stringify(body)], { type: "application/json" });
+  return (await send(method, path, json, AbortSignal.timeout(10000))).json();
 }

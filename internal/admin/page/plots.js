@@ -100,7 +100,7 @@ function createPlot([title, format, least, readers]) {
         path: "M" + run.map((p) => `${x(p).toFixed(2)} ${(100 - (100 * p.values[i]) / ceiling).toFixed(2)}`).join("L"),
         left: x(run[0]),
       }));
-      line.setAttribute("d", parts.map((part) => part.path).join(""));
+      line.setAttribute("d", parts.map((part) => `${part.path}h0`).join("")); // a lone point is a dot
       area.setAttribute("d", parts.map((part) => `${part.path}V100H${part.left}Z`).join(""));
       setText(figure, chosen.values[i] === null ? "–" : format(chosen.values[i]));
     });

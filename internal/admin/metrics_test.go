@@ -1,0 +1,62 @@
+package admin_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+
+	"throng/internal/servertest"
+	"throng/internal/testenv"
+	"throng/internal/wstest"
+)
+
+func TestMetricsFollowTheGateway(t *testing.T) {
+	t.Parallel()
+	backend := servertest.NewBackend(t, servertest.Echo)
+	r := serve(t, "queue = 1", "queue_timeout = '1m'", servertest.Backends(2, backend.URL),
+		fmt.Sprintf("database = 'sqlite:%s'", filepath.Join(t.TempDir(), "missing.db")), "query = 'select url from gpus'")
+	var text string
+	await := func(lines ...string) {
+		t.Helper()
+		for _, line := range lines {
+			line = "\nthrong_" + strings.NewReplacer("POOL", `pool="stt"`, "BACKEND", `backend="`+backend.URL+`",pool="stt"`).Replace(line) + "\n"
+			testenv.Eventually(t, line, func() bool {
+				_, text = r.ask("GET /metrics", "", "")
+				return strings.Contains(text, line)
+			})
+		}
+	}
+	ask := func() { wstest.Dial(t, r.server.Addrs()[0].String()).Write(wstest.Request("/stt")) }
+	r.session().Reset()
+	r.session().SendText("again!")
+	r.session()
+	ask()
+	await(`gateway_queue_length{POOL} 1`)
+	ask()
+	await(
+		`gateway_refusals_total{POOL,reason="queue_full"} 1`, `gateway_closes_total{POOL,reason="client_vanished"} 1`,
+		`gateway_sessions{POOL} 2`, `gateway_sessions_started_total{POOL} 3`,
+		`gateway_messages_total{from="backend",POOL} 4`, `gateway_bytes_total{from="client",POOL} 21`,
+		`gateway_queue_wait_seconds_count{POOL} 3`, `gateway_first_reply_seconds_bucket{POOL,le="+Inf"} 3`,
+		`backend_seats{BACKEND,state="in_use"} 2`, `backend_capacity{BACKEND} 2`, `backend_healthy{BACKEND} 1`,
+		`backend_list_failing{POOL,source="database"} 1`, `backend_list_failing{POOL,source="store"} 0`,
+		`connections{side="dialled"} 2`, `connections_accepted_total 5`,
+	)
+
+	problems, err := promlint.New(strings.NewReader(text)).Lint()
+	if err != nil || len(problems) > 0 {
+		t.Errorf("the metrics break conventions: %v, %v", problems, err)
+	}
+	docs, err := os.ReadFile("../../docs/admin.md")
+	must(t, err)
+	for _, match := range regexp.MustCompile(`# TYPE (throng_\w+)`).FindAllStringSubmatch(text, -1) {
+		if !strings.Contains(string(docs), "`"+match[1]+"`") {
+			t.Errorf("docs/admin.md lacks %s", match[1])
+		}
+	}
+}

@@ -1,0 +1,122 @@
+package admin_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	"throng/engine"
+	"throng/internal/admin"
+	"throng/internal/auth"
+	"throng/internal/config"
+	"throng/internal/gateway/backends"
+	"throng/internal/server"
+	"throng/internal/testenv"
+	"throng/internal/wstest"
+)
+
+// A rig is an admin port, and the server behind it if it has one.
+type rig struct {
+	*admin.Client
+	t          *testing.T
+	url, token string
+	server     *server.Server
+	stop       func()
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newRig(t *testing.T, address, token string) *rig {
+	client, err := admin.NewClient(address, token)
+	must(t, err)
+	return &rig{Client: client, t: t, url: "http://" + address, token: token}
+}
+
+// serve starts a gateway at /stt. lines follow the name of its pool.
+func serve(t *testing.T, lines ...string) *rig {
+	t.Helper()
+	c, err := config.Parse("test.toml", []byte("route = [{path = '/stt', service = 'gateway', pool = 'stt'}]\n[[pool]]\nname = 'stt'\n"+strings.Join(lines, "\n")))
+	must(t, err)
+	c.Data, c.Admin.Listen, c.Listeners[0].Address, c.Limits.Drain.Duration = t.TempDir(), "127.0.0.1:0", "127.0.0.1:0", 0
+	s, err := server.Start(c, slog.New(slog.DiscardHandler))
+	must(t, err)
+	stop := sync.OnceFunc(func() { s.Shutdown(context.Background()) })
+	t.Cleanup(stop)
+	token, err := auth.ReadAdminToken(c.Data)
+	must(t, err)
+	r := newRig(t, s.AdminAddr().String(), token)
+	r.server, r.stop = s, stop
+	return r
+}
+
+// bare starts a port before an idle engine with no pools.
+func bare(t *testing.T, token string, services ...admin.Service) (*rig, *admin.Port) {
+	t.Helper()
+	log := slog.New(slog.DiscardHandler)
+	e, err := engine.New(engine.Options{Logger: log})
+	must(t, err)
+	t.Cleanup(func() { e.Shutdown(t.Context()) })
+	port, err := admin.Start(admin.Options{
+		Listen: "127.0.0.1:0", Token: token, Logger: log, Engine: e, Lists: backends.New(backends.Options{}), Services: services,
+	})
+	must(t, err)
+	t.Cleanup(port.Close)
+	return newRig(t, port.Addr().String(), token), port
+}
+
+// ask sends a request such as "GET /metrics", and returns the status and the body.
+func (r *rig) ask(request, authorization, body string) (int, string) {
+	r.t.Helper()
+	method, path, _ := strings.Cut(request, " ")
+	q, err := http.NewRequest(method, r.url+path, strings.NewReader(body))
+	must(r.t, err)
+	q.Header.Set("Authorization", authorization)
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(q)
+	must(r.t, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	must(r.t, err)
+	return response.StatusCode, string(text)
+}
+
+func (r *rig) expect(request, authorization string, status int, text string) {
+	r.t.Helper()
+	if got, body := r.ask(request, authorization, ""); got != status || !strings.Contains(body, text) {
+		r.t.Errorf("%s with %q: %d %.200q, want %d %q", request, authorization, got, body, status, text)
+	}
+}
+
+func (r *rig) bearer() string { return "Bearer " + r.token }
+
+// session returns a client that has exchanged one message of five bytes.
+func (r *rig) session() *wstest.Conn {
+	r.t.Helper()
+	c := wstest.Open(r.t, r.server.Addrs()[0].String(), "/stt")
+	c.SendText("hello")
+	c.ExpectText("hello")
+	return c
+}
+
+// awaitStates waits until the pool's backends have these states, in order.
+func (r *rig) awaitStates(want ...string) {
+	r.t.Helper()
+	testenv.Eventually(r.t, fmt.Sprint("backends to be ", want), func() bool {
+		status, err := r.Status(r.t.Context())
+		must(r.t, err)
+		var got []string
+		for _, b := range status.Pools[0].Backends {
+			got = append(got, b.State)
+		}
+		return fmt.Sprint(got) == fmt.Sprint(want)
+	})
+}
