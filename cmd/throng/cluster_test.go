@@ -85,4 +85,13 @@ func TestThreeGatewaysKeepOneCapacityWhenOneIsKilled(t *testing.T) {
 	if cut := c.cut[1].Load() + c.cut[2].Load(); cut > 0 {
 		t.Errorf("%d calls through the surviving gateways were cut", cut)
 	}
+
+	cancel()
+	for _, g := range gateways[1:] {
+		g.signal(syscall.SIGTERM)
+		g.expectExit(0)
+	}
+	if fields, _ := redis.Do("HKEYS", "throng:seats:v1").AsStrSlice(); len(fields) != 1 || fields[0] != "state" {
+		t.Errorf("after a clean shutdown Redis has the fields %v", fields)
+	}
 }
