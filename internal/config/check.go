@@ -27,6 +27,7 @@ func (r *report) checkConfig(root key, c *Config) {
 	r.oneOf(log.child("format"), c.Log.Format, FormatText, FormatJSON)
 	r.checkEngine(root.child("engine"), c.Engine)
 	r.checkLimits(root.child("limits"), c.Limits)
+	r.checkAuction(root.child("auction"), c.Auction)
 	r.checkListeners(root, c)
 	r.checkRoutes(root, c)
 	r.checkPools(root.child("pool"), c.Pools)

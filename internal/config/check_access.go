@@ -48,12 +48,18 @@ func (r *report) checkAccess(k key, route Route) {
 			r.add(k, value, `needs tokens; set auth = "jwt" on this route, or remove it`)
 		}
 	}
-	if route.Audience != "" {
+	if route.Service == ServiceAuction {
+		if route.Auth == AuthJWT {
+			r.add(auth, route.Auth, "anyone may watch an auction, and bidding always needs a token; remove the key")
+		}
+	} else if route.Audience != "" {
 		needsToken(k.child("audience"), route.Audience)
 	}
 	r.checkOrigins(k.child("origins"), route.Origins)
 
-	if per := route.Rate.Per; per == PerSubject {
+	if per := route.Rate.Per; per == PerSubject && route.Service == ServiceAuction {
+		r.add(rate.child("per"), per, "watchers have no subject; remove the key, and limit bidders with auction.rate")
+	} else if per == PerSubject {
 		needsToken(rate.child("per"), per)
 	} else if per != "" {
 		r.oneOf(rate.child("per"), per, PerSubject, PerAddress)

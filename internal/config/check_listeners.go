@@ -24,10 +24,10 @@ func (r *report) checkListeners(root key, c *Config) {
 		switch service := k.child("service"); {
 		case l.Service == "":
 			if len(c.Routes) == 0 && !routes.faulty {
-				r.add(service, nil, `nothing to serve here; add a [[route]], or set it to "echo" or "sha256"`)
+				r.add(service, nil, `nothing to serve here; add a [[route]], or set it to "echo", "sha256" or "auction"`)
 			}
-		case l.Service != ServiceEcho && l.Service != ServiceSHA256:
-			r.add(service, l.Service, `must be "echo" or "sha256"; remove the key to serve the routes`)
+		case l.Service != ServiceEcho && l.Service != ServiceSHA256 && l.Service != ServiceAuction:
+			r.add(service, l.Service, `must be "echo", "sha256" or "auction"; remove the key to serve the routes`)
 		}
 	}
 	if c.Admin.Listen != Off {

@@ -29,7 +29,7 @@ func (r *report) checkRoutes(root key, c *Config) {
 	for i, route := range c.Routes {
 		k := root.child("route").item(i)
 		r.checkPath(k.child("path"), route.Path, paths)
-		r.oneOf(k.child("service"), route.Service, ServiceEcho, ServiceGateway)
+		r.oneOf(k.child("service"), route.Service, ServiceEcho, ServiceGateway, ServiceAuction)
 		r.oneOf(k.child("refusal"), route.Refusal, RefusalStatus, RefusalClose)
 		r.checkAccess(k, route)
 		r.sessionTimeout(k.child("idle_timeout"), route.IdleTimeout, route.Service)
@@ -39,7 +39,7 @@ func (r *report) checkRoutes(root key, c *Config) {
 			if r.required(k.child("pool"), route.Pool, "the name of a [[pool]]") && !pools[route.Pool] && !root.child("pool").faulty {
 				r.add(k.child("pool"), route.Pool, "%s", unknownPool)
 			}
-		case ServiceEcho:
+		case ServiceEcho, ServiceAuction:
 			if route.Pool != "" {
 				r.add(k.child("pool"), route.Pool, onlyGateway)
 			}
@@ -51,7 +51,7 @@ func (r *report) checkRoutes(root key, c *Config) {
 }
 
 func (r *report) sessionTimeout(k key, d Duration, service string) {
-	if d.Duration > 0 && service == ServiceEcho {
+	if d.Duration > 0 && (service == ServiceEcho || service == ServiceAuction) {
 		r.add(k, d, onlyGateway)
 	} else {
 		r.timeoutOrZero(k, d)

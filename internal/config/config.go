@@ -18,6 +18,7 @@ const (
 	ServiceEcho    = "echo"
 	ServiceSHA256  = "sha256"
 	ServiceGateway = "gateway"
+	ServiceAuction = "auction"
 
 	RefusalStatus = "status" // 503
 	RefusalClose  = "close"  // 101, then Close 1013
@@ -49,6 +50,7 @@ type Config struct {
 	Admin          Admin      `toml:"admin"`
 	Engine         Engine     `toml:"engine"`
 	Limits         Limits     `toml:"limits"`
+	Auction        Auction    `toml:"auction"`
 	Listeners      []Listener `toml:"listener"`
 	Routes         []Route    `toml:"route"`
 	Pools          []Pool     `toml:"pool"`

@@ -13,10 +13,11 @@ const DefaultAddress = "127.0.0.1:8080"
 // Default returns every default, with no listener, route or pool.
 func Default() *Config {
 	return &Config{
-		Data:   "throng-data",
-		Log:    Log{Level: "info", Format: FormatText, Sessions: true},
-		Admin:  Admin{Listen: "127.0.0.1:9090"},
-		Engine: Engine{Kind: EngineAuto, Gather: Duration{250 * time.Microsecond}},
+		Data:    "throng-data",
+		Log:     Log{Level: "info", Format: FormatText, Sessions: true},
+		Admin:   Admin{Listen: "127.0.0.1:9090"},
+		Engine:  Engine{Kind: EngineAuto, Gather: Duration{250 * time.Microsecond}},
+		Auction: defaultAuction(),
 		Limits: Limits{
 			HeadSize:     32 << 10,
 			HeadTimeout:  Duration{10 * time.Second},

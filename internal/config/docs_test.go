@@ -38,6 +38,7 @@ func skeleton() *Config {
 	c := Default()
 	c.Listeners, c.Routes, c.Pools = make([]Listener, 1), make([]Route, 1), []Pool{DefaultPool("")}
 	c.Pools[0].Backends, c.Listeners[0].TLS.More = make([]Backend, 1), make([]KeyPair, 1)
+	c.Auction.Steps = make([]Step, 1)
 	c.normalize()
 	return c
 }

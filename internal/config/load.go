@@ -64,7 +64,7 @@ func Parse(name string, data []byte) (*Config, error) {
 // anchor makes the file's relative paths start from folder. The default data folder is not
 // among them: commands that are given no file must find it too.
 func (c *Config) anchor(folder string, data bool) {
-	var paths []*string
+	paths := []*string{&c.Auction.Folder}
 	if data {
 		paths = append(paths, &c.Data)
 	}

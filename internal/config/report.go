@@ -75,7 +75,7 @@ func show(value any) string {
 		return ""
 	case string:
 		return strconv.Quote(shorten(hidePassword(v)))
-	case Duration, Size:
+	case Duration, Size, Rate:
 		return fmt.Sprintf("%q", v)
 	default:
 		return fmt.Sprint(v)

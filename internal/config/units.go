@@ -82,6 +82,11 @@ func (r *Rate) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// String gives the rate as UnmarshalText reads it.
+func (r Rate) String() string {
+	return strconv.FormatFloat(r.Count, 'f', -1, 64) + "/" + strconv.Itoa(int(r.Period.Seconds())) + "s"
+}
+
 // Network is a range of addresses, written as "10.0.0.0/8" or as one address.
 type Network struct{ netip.Prefix }
 

@@ -1,0 +1,71 @@
+package config
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// Values of Auction.Durability.
+const (
+	DurabilityStrict  = "strict"
+	DurabilityRelaxed = "relaxed"
+)
+
+// maxAmount is the auction's largest sum of money, where an int can hold it.
+const maxAmount = min(10_000_000_000_000, math.MaxInt)
+
+// Auction tunes the one auction that all its routes and listeners lead to.
+type Auction struct {
+	Folder        string `toml:"folder"` // "": Redis if there is one, else the data folder
+	Durability    string `toml:"durability"`
+	Replicas      int    `toml:"replicas"`
+	Queue         int    `toml:"queue"`
+	Steps         []Step `toml:"steps"` // none: the rules' own
+	Rate          Rate   `toml:"rate"`  // of each bidder
+	FrameSize     Size   `toml:"frame_size"`
+	CatalogueLots int    `toml:"catalogue_lots"`
+	CatalogueSize Size   `toml:"catalogue_size"`
+}
+
+// Step is the least raise from a price upwards, both in minor units.
+type Step struct {
+	From int `toml:"from"`
+	Step int `toml:"step"`
+}
+
+func defaultAuction() Auction {
+	return Auction{
+		Durability:    DurabilityStrict,
+		Queue:         5000,
+		Rate:          Rate{Count: 100, Period: 10 * time.Second},
+		FrameSize:     64 << 10,
+		CatalogueLots: 100_000,
+		CatalogueSize: 64 << 20,
+	}
+}
+
+// HasAuction reports whether any route or listener leads to the auction.
+func (c *Config) HasAuction() bool {
+	return slices.ContainsFunc(c.Routes, func(r Route) bool { return r.Service == ServiceAuction }) ||
+		slices.ContainsFunc(c.Listeners, func(l Listener) bool { return l.Service == ServiceAuction })
+}
+
+func (r *report) checkAuction(k key, a Auction) {
+	r.oneOf(k.child("durability"), a.Durability, DurabilityStrict, DurabilityRelaxed)
+	within(r, k.child("replicas"), a.Replicas, 0, 100)
+	within(r, k.child("queue"), a.Queue, 1, maxCount)
+	within(r, k.child("frame_size"), a.FrameSize, 1<<10, 16<<20)
+	within(r, k.child("catalogue_lots"), a.CatalogueLots, 1, maxCount)
+	within(r, k.child("catalogue_size"), a.CatalogueSize, 1<<10, 1<<30)
+	for i, step := range a.Steps {
+		row := k.child("steps").item(i)
+		within(r, row.child("step"), step.Step, 1, maxAmount)
+		switch from := row.child("from"); {
+		case i == 0 && step.From != 0:
+			r.add(from, step.From, "must be 0 in the first step, so that every price has one")
+		case i > 0 && step.From <= a.Steps[i-1].From:
+			r.add(from, step.From, "must be above the %d of the step before", a.Steps[i-1].From)
+		}
+	}
+}
