@@ -1,0 +1,96 @@
+package operator
+
+import (
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"throng/internal/admin"
+	"throng/internal/auction"
+	"throng/internal/auction/catalogue"
+)
+
+// allowTransfer lifts the admin port's deadlines, which suit small calls.
+func allowTransfer(w http.ResponseWriter) {
+	control, deadline := http.NewResponseController(w), time.Now().Add(admin.TransferTimeout)
+	// They fail only on a connection that has closed.
+	_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline)
+}
+
+// An attachment is an answer that becomes a file with its first byte.
+type attachment struct {
+	w                 http.ResponseWriter
+	name, contentType string
+	begun             bool
+}
+
+func (a *attachment) Write(p []byte) (int, error) {
+	if !a.begun {
+		a.begun = true
+		a.w.Header().Set("Content-Type", a.contentType)
+		a.w.Header().Set("Content-Disposition", "attachment; filename="+a.name)
+	}
+	return a.w.Write(p)
+}
+
+func (a *api) send(w http.ResponseWriter, r *http.Request, name, contentType string, write func(io.Writer) error) {
+	allowTransfer(w)
+	file := &attachment{w: w, name: name, contentType: contentType}
+	switch err := write(file); {
+	case err == nil:
+	case file.begun:
+		a.Log.Warn("a download was cut short", "file", name, "cause", err)
+		panic(http.ErrAbortHandler) // so that part of a file cannot pass for the whole
+	default:
+		fail(w, r.URL.Query().Get("lot"), err)
+	}
+}
+
+const csvType = "text/csv; charset=utf-8"
+
+func (a *api) exportWinners(w http.ResponseWriter, r *http.Request) {
+	a.send(w, r, "winners.csv", csvType, func(file io.Writer) error {
+		winners := catalogue.NewWinners(file)
+		if err := a.Auction.Outcomes(r.Context(), winners.Add); err != nil {
+			return err
+		}
+		return winners.Flush()
+	})
+}
+
+func (a *api) exportLog(w http.ResponseWriter, r *http.Request) {
+	a.send(w, r, "bids.csv", csvType, func(file io.Writer) error {
+		log := catalogue.NewLog(file)
+		add := func(record auction.Record) error { return log.Add(&record.Event, record.Currency, record.Voided) }
+		if err := a.Auction.Log(r.Context(), r.URL.Query().Get("lot"), add); err != nil {
+			return err
+		}
+		return log.Flush()
+	})
+}
+
+func (a *api) backup(w http.ResponseWriter, r *http.Request) {
+	a.send(w, r, "auction.db", "application/vnd.sqlite3", func(file io.Writer) error {
+		if err := os.MkdirAll(a.Scratch, 0o700); err != nil {
+			return err
+		}
+		folder, err := os.MkdirTemp(a.Scratch, "backup-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(folder)
+		path := filepath.Join(folder, "auction.db")
+		if err := a.Auction.Backup(r.Context(), path); err != nil {
+			return err
+		}
+		copied, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer copied.Close()
+		_, err = io.Copy(file, copied)
+		return err
+	})
+}
