@@ -2,6 +2,7 @@ package admin_test
 
 import (
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,8 +11,13 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
+	"throng/internal/admin"
+	"throng/internal/gateway/lease"
+	"throng/internal/gateway/pool"
+	"throng/internal/redisconn"
 	"throng/internal/servertest"
 	"throng/internal/testenv"
+	"throng/internal/testenv/redistest"
 	"throng/internal/wstest"
 )
 
@@ -58,5 +64,25 @@ func TestMetricsFollowTheGateway(t *testing.T) {
 		if !strings.Contains(string(docs), "`"+match[1]+"`") {
 			t.Errorf("docs/admin.md lacks %s", match[1])
 		}
+	}
+}
+
+func TestLeasesShowWhetherRedisAnswers(t *testing.T) {
+	t.Parallel()
+	redis := redistest.Start(t)
+	conn, err := redisconn.Open(redis.URL())
+	must(t, err)
+	t.Cleanup(conn.Close)
+	keeper := lease.Start(conn, pool.NewLedger(), slog.New(slog.DiscardHandler))
+	t.Cleanup(keeper.Stop)
+	r, _ := bareWith(t, admin.Options{Token: "sesame", Leases: keeper})
+	for _, up := range []int{1, 0} {
+		testenv.Eventually(t, fmt.Sprint("connected to be ", up), func() bool {
+			status, err := r.Status(t.Context())
+			must(t, err)
+			_, text := r.ask("GET /metrics", "", "")
+			return status.Leases.Connected == (up == 1) && strings.Contains(text, fmt.Sprint("\nthrong_redis_connected ", up))
+		})
+		redis.Kill()
 	}
 }

@@ -62,16 +62,20 @@ func serve(t *testing.T, lines ...string) *rig {
 // bare starts a port before an idle engine with no pools.
 func bare(t *testing.T, token string, services ...admin.Service) (*rig, *admin.Port) {
 	t.Helper()
+	return bareWith(t, admin.Options{Token: token, Services: services})
+}
+
+func bareWith(t *testing.T, options admin.Options) (*rig, *admin.Port) {
+	t.Helper()
 	log := slog.New(slog.DiscardHandler)
 	e, err := engine.New(engine.Options{Logger: log})
 	must(t, err)
 	t.Cleanup(func() { e.Shutdown(t.Context()) })
-	port, err := admin.Start(admin.Options{
-		Listen: "127.0.0.1:0", Token: token, Logger: log, Engine: e, Lists: backends.New(backends.Options{}), Services: services,
-	})
+	options.Listen, options.Logger, options.Engine, options.Lists = "127.0.0.1:0", log, e, backends.New(backends.Options{})
+	port, err := admin.Start(options)
 	must(t, err)
 	t.Cleanup(port.Close)
-	return newRig(t, port.Addr().String(), token), port
+	return newRig(t, port.Addr().String(), options.Token), port
 }
 
 // ask sends a request such as "GET /metrics", and returns the status and the body.

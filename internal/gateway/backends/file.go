@@ -37,7 +37,9 @@ func (f *file) open(ctx context.Context, create bool) (_ *sql.DB, err error) {
 	if f.db != nil {
 		return f.db, nil
 	}
-	if _, err := os.Stat(f.path); err != nil && !create {
+	if _, err := os.Stat(f.path); errors.Is(err, fs.ErrPermission) {
+		return nil, err
+	} else if err != nil && !create {
 		return nil, nil
 	}
 	steps, _ := fs.Sub(migrations, "migrations") // the name is valid

@@ -6,7 +6,9 @@ package backends
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"path/filepath"
 	"slices"
@@ -160,7 +162,9 @@ func (l *Lists) recall(pool string) (p *list, err error) {
 		name: pool, log: l.options.Logger.With("pool", pool), turn: make(chan struct{}, 1),
 		problems: map[Source]Problem{}, failures: map[Source]uint64{},
 	}
-	if p.savedEdits, err = l.file.get(ctx, editsTable, pool); err != nil {
+	if p.savedEdits, err = l.file.get(ctx, editsTable, pool); errors.Is(err, fs.ErrPermission) {
+		return p, nil // there may well be no file; following the store reports it
+	} else if err != nil {
 		return nil, err
 	}
 	if p.savedAnswer, err = l.file.get(ctx, answersTable, pool); err != nil {
