@@ -115,6 +115,8 @@ func (b *binary) end(code wire.Code, text string) {
 	b.conn.Close()
 }
 
+func (b *binary) dismiss() { b.end(wire.Closing, engine.ErrStopped.Error()) }
+
 // send takes a frame that was appended to the desk's scratch space.
 func (b *binary) send(frame []byte) {
 	b.conn.Write(frame)

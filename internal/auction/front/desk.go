@@ -24,10 +24,12 @@ type desk struct {
 	posted bool
 
 	// The loop's own.
-	spare   []delivery
-	fanout  fanout
-	scratch []byte
-	bid     wire.Bid
+	spare    []delivery
+	fanout   fanout
+	scratch  []byte
+	bid      wire.Bid
+	sessions []*session
+	draining bool
 }
 
 // A delivery has one of its first four fields set.
@@ -68,6 +70,32 @@ func (d *desk) post() {
 // after runs fn on the loop, later.
 func (d *desk) after(wait time.Duration, fn func()) {
 	time.AfterFunc(wait, func() { d.deliver(delivery{run: fn}) })
+}
+
+func (d *desk) seat(s *session) {
+	s.place, d.sessions = int32(len(d.sessions)), append(d.sessions, s)
+	d.server.connections.Add(1)
+}
+
+func (d *desk) unseat(s *session) {
+	d.sessions = vacate(d.sessions, s.place, func(moved *session) { moved.place = s.place })
+	d.server.connections.Add(-1)
+}
+
+// vacate fills a place in a list with the last item.
+func vacate[T any](list []*T, place int32, moved func(*T)) []*T {
+	last := len(list) - 1
+	moved(list[last])
+	list[place] = list[last]
+	list[last] = nil
+	return list[:last]
+}
+
+func (d *desk) drain() {
+	d.draining = true
+	for _, s := range d.sessions {
+		s.throttle()
+	}
 }
 
 func (d *desk) open() {

@@ -45,11 +45,8 @@ func (c *crowd) add(s *session) *watch {
 // leave moves the last watch into the gap. Rounds go from last to first, so they skip nobody.
 func (w *watch) leave() {
 	c, hub := w.crowd, &w.crowd.desk.server.hub
-	last := len(c.watches) - 1
-	c.watches[w.place] = c.watches[last]
-	c.watches[w.place].place = w.place
-	c.watches[last], c.watches = nil, c.watches[:last]
-	if hub.watches.Add(-1); last == 0 {
+	c.watches = vacate(c.watches, w.place, func(moved *watch) { moved.place = w.place })
+	if hub.watches.Add(-1); len(c.watches) == 0 {
 		hub.disband(c)
 	}
 }

@@ -112,7 +112,15 @@ func (s *Server) Stats() Stats {
 	return Stats{int(s.connections.Load()), int(s.hub.watches.Load()), s.rateLimited.Load()}
 }
 
-// Close ends the server's goroutines. It follows the engine's Close and precedes the service's.
+// Drain ends each binary and WebSocket connection as soon as its bids in flight are answered, so
+// that watchers do not hold up a restart. It does not wait.
+func (s *Server) Drain() {
+	for _, d := range s.desks {
+		d.deliver(delivery{run: d.drain})
+	}
+}
+
+// Close ends the server's goroutines. It follows the engine's Close.
 func (s *Server) Close() {
 	s.unsubscribe()
 	s.stop()

@@ -32,6 +32,8 @@ type way interface {
 	standing(own auction.Standing, v *auction.View)
 	notice(won bool, v *auction.View)
 	refuse(tag uint32, p *problem)
+	// dismiss ends the connection because the server is stopping. It may be called again.
+	dismiss()
 }
 
 // A session is what the binary and the WebSocket way share. Only its loop may use it.
@@ -42,13 +44,14 @@ type session struct {
 	bidder  *presence // nil unless signed in
 	watches []*watch
 
+	place                             int32 // at the desk
 	inFlight                          int16
 	checking, asking, resting, closed bool
 }
 
 func (s *session) open(server *Server, c *engine.Conn, w way) {
 	s.way, s.conn, s.desk = w, c, server.desks[c.Loop().Index()]
-	server.connections.Add(1)
+	s.desk.seat(s)
 }
 
 func (s *session) close() {
@@ -58,7 +61,7 @@ func (s *session) close() {
 		w.leave()
 	}
 	s.watches = nil
-	s.desk.server.connections.Add(-1)
+	s.desk.unseat(s)
 }
 
 func (s *session) now() time.Time { return s.desk.server.service.Now() }
@@ -68,9 +71,12 @@ func (s *session) now() time.Time { return s.desk.server.service.Now() }
 func (s *session) throttle() {
 	server := s.desk.server
 	crowded := s.inFlight > 0 && server.inFlight.Load() >= int64(server.options.Load().Queue/2)
-	if crowded || s.inFlight >= maxInFlight || s.checking || s.resting || s.conn.Full() {
+	switch {
+	case s.desk.draining && s.inFlight == 0:
+		s.way.dismiss()
+	case s.desk.draining || crowded || s.inFlight >= maxInFlight || s.checking || s.resting || s.conn.Full():
 		s.conn.Pause()
-	} else {
+	default:
 		s.conn.Resume()
 	}
 }

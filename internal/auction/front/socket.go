@@ -7,6 +7,7 @@ import (
 	"throng/internal/auction"
 	"throng/internal/auction/wire"
 	"throng/internal/auth"
+	"throng/internal/ws/frame"
 	"throng/web"
 	"throng/websocket"
 )
@@ -47,11 +48,15 @@ func (s *socket) OnOpen(c *websocket.Conn) {
 func (s *socket) OnDrain(*websocket.Conn) { s.drained() }
 
 func (s *socket) OnClose(*websocket.Conn, error) {
-	s.close()
 	s.pass.Release()
+	s.close()
 }
 
 func (s *socket) OnMessage(_ *websocket.Conn, _ websocket.MessageType, data []byte) {
+	if s.desk.draining {
+		s.throttle() // after our Close, no answer could be sent
+		return
+	}
 	var m request
 	p := decode(data, &m)
 	if p == nil {
@@ -89,6 +94,8 @@ func (s *socket) handle(m *request) *problem {
 	}
 	return nil
 }
+
+func (s *socket) dismiss() { s.ws.Close(frame.GoingAway, engine.ErrStopped.Error()) }
 
 func (s *socket) spell(kind string, tag uint32, r reply) []byte {
 	r.Type, r.Tag, r.Now = kind, tag, moment(s.now())
