@@ -1,6 +1,9 @@
 package servertest
 
 import (
+	"crypto/tls"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"sync"
@@ -32,9 +35,21 @@ type Counts struct {
 
 // NewBackend runs serve for each connection, and closes it afterwards.
 func NewBackend(t testing.TB, serve func(*websocket.Conn, *http.Request)) *Backend {
+	return NewTLSBackend(t, nil, serve)
+}
+
+// NewTLSBackend is NewBackend at a wss URL, unless config is nil. It offers HTTP/2 as well.
+func NewTLSBackend(t testing.TB, config *tls.Config, serve func(*websocket.Conn, *http.Request)) *Backend {
 	b := &Backend{serve: serve, conns: map[*websocket.Conn]bool{}}
-	s := httptest.NewServer(http.HandlerFunc(b.handle))
-	b.URL = "ws://" + s.Listener.Addr().String()
+	s := httptest.NewUnstartedServer(http.HandlerFunc(b.handle))
+	if config == nil {
+		s.Start()
+	} else {
+		s.TLS, s.EnableHTTP2, s.Config.ErrorLog = config.Clone(), true, log.New(io.Discard, "", 0)
+		s.TLS.NextProtos = []string{"h2", "http/1.1"}
+		s.StartTLS()
+	}
+	b.URL = "ws" + s.URL[len("http"):]
 	t.Cleanup(func() {
 		b.SetDown(true)
 		s.Close()

@@ -8,7 +8,11 @@ import (
 	"log/slog"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/golang-jwt/jwt/v5"
+
+	"throng/internal/auth"
 	"throng/internal/config"
 	"throng/internal/gateway/pool"
 	"throng/internal/server"
@@ -21,43 +25,81 @@ type Server struct {
 	// Address is the host and port of its first listener.
 	Address string
 
-	t testing.TB
+	t    testing.TB
+	data string
+	log  logBook
 }
 
 // Start serves the text of a configuration file, with no admin port, and with
 // its first listener on a free port.
 func Start(t testing.TB, text string) *Server {
 	t.Helper()
-	c, err := config.Parse("test.toml", []byte(text))
+	s := &Server{t: t, data: t.TempDir()}
+	c, err := s.parse(text)
 	if err != nil {
 		t.Fatal(err)
 	}
-	c.Admin.Listen, c.Listeners[0].Address = config.Off, "127.0.0.1:0"
-	running, err := server.Start(c, slog.New(slog.DiscardHandler))
-	if err != nil {
+	if s.Server, err = server.Start(c, slog.New(slog.NewJSONHandler(&s.log, nil))); err != nil {
 		t.Fatal(err)
 	}
-	s := &Server{Server: running, Address: running.Addrs()[0].String(), t: t}
+	s.Address, s.data = s.Addrs()[0].String(), c.Data
 	t.Cleanup(s.Stop)
 	return s
 }
 
-// Gateway serves one pool at /stt. Each of lines is a key of that pool, or of
-// the file if it starts with "limits.", or of the route if it is "refusal".
+func (s *Server) parse(text string) (*config.Config, error) {
+	c, err := config.Parse("test.toml", []byte(text))
+	if err != nil {
+		return nil, err
+	}
+	c.Admin.Listen, c.Listeners[0].Address = config.Off, "127.0.0.1:0"
+	if c.Data == config.Default().Data {
+		c.Data = s.data
+	}
+	return c, nil
+}
+
+// ReloadText reloads a file of which Start's remarks hold too.
+func (s *Server) ReloadText(text string) error {
+	return s.Reload(func() (*config.Config, error) { return s.parse(text) })
+}
+
+// Token returns a token that routes with auth = "jwt" accept.
+func (s *Server) Token(subject string) string {
+	s.t.Helper()
+	secret, err := auth.JWTSecret(s.data)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	claims := jwt.MapClaims{"sub": subject, "exp": time.Now().Add(time.Hour).Unix()}
+	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(secret))
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return token
+}
+
+// Gateway serves GatewayFile(lines...).
 func Gateway(t testing.TB, lines ...string) *Server {
 	t.Helper()
+	return Start(t, GatewayFile(lines...))
+}
+
+// GatewayFile has one pool at /stt. Each of lines is a key of that pool, unless
+// its name shows it to be the file's or the route's.
+func GatewayFile(lines ...string) string {
 	top, route, keys := "", "[[route]]\npath = '/stt'\nservice = 'gateway'\npool = 'stt'\n", "[[pool]]\nname = 'stt'\n"
 	for _, line := range lines {
-		switch {
-		case strings.HasPrefix(line, "limits."):
+		switch line[:max(strings.IndexAny(line, ". ="), 0)] {
+		case "limits", "log", "listener", "trusted_proxies":
 			top += line + "\n"
-		case strings.HasPrefix(line, "refusal"):
+		case "refusal", "auth", "rate", "idle_timeout", "max_duration":
 			route += line + "\n"
 		default:
 			keys += line + "\n"
 		}
 	}
-	return Start(t, top+route+keys)
+	return top + route + keys
 }
 
 // Backends returns the key that lists URLs of one capacity; zero is no limit.

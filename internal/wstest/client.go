@@ -6,6 +6,7 @@ package wstest
 import (
 	"bufio"
 	"crypto/sha1"
+	"crypto/tls"
 	"encoding/base64"
 	"errors"
 	"io"
@@ -48,6 +49,7 @@ type Conn struct {
 
 	t      testing.TB
 	in     *bufio.Reader
+	out    io.Writer
 	server bool
 }
 
@@ -63,7 +65,19 @@ func Dial(t testing.TB, address string) *Conn {
 
 func wrap(t testing.TB, tcp net.Conn) *Conn {
 	t.Cleanup(func() { tcp.Close() })
-	return &Conn{TCP: tcp.(*net.TCPConn), t: t, in: bufio.NewReader(tcp)}
+	return &Conn{TCP: tcp.(*net.TCPConn), t: t, in: bufio.NewReader(tcp), out: tcp}
+}
+
+// Secure makes a client's TLS handshake. Reads and writes then go through the result.
+func (c *Conn) Secure(config *tls.Config) *tls.Conn {
+	c.t.Helper()
+	secure := tls.Client(c.TCP, config)
+	_ = c.TCP.SetDeadline(time.Now().Add(patience))
+	if err := secure.Handshake(); err != nil {
+		c.t.Fatalf("TLS handshake: %v", err)
+	}
+	c.in, c.out = bufio.NewReader(secure), secure
+	return secure
 }
 
 // Open dials, sends Request(target, fields...) and expects a 101.
@@ -119,7 +133,7 @@ func (c *Conn) Reader() *bufio.Reader {
 func (c *Conn) Write(data string) {
 	c.t.Helper()
 	_ = c.TCP.SetWriteDeadline(time.Now().Add(patience))
-	if _, err := io.WriteString(c.TCP, data); err != nil {
+	if _, err := io.WriteString(c.out, data); err != nil {
 		c.t.Fatalf("write: %v", err)
 	}
 }
@@ -128,7 +142,7 @@ func (c *Conn) Write(data string) {
 func (c *Conn) Dribble(data string, pause time.Duration) {
 	_ = c.TCP.SetWriteDeadline(time.Now().Add(patience))
 	for i := range len(data) {
-		if _, err := io.WriteString(c.TCP, data[i:i+1]); err != nil {
+		if _, err := io.WriteString(c.out, data[i:i+1]); err != nil {
 			return
 		}
 		time.Sleep(pause)
