@@ -12,7 +12,7 @@ import (
 
 const (
 	recordHeader = 5
-	// staleHandshake is the age at which a handshake gives way to a waiting one.
+	// staleHandshake is how long a peer may keep its handshake waiting, if another needs the place.
 	staleHandshake = time.Second
 )
 
@@ -24,7 +24,7 @@ var (
 // handshakes is one loop's TLS handshakes. Any error in one is permanent, and it
 // waits on the peer, so each needs a goroutine: hence a cap of their own.
 type handshakes struct {
-	active  list.List // of *Conn, oldest first
+	active  list.List // of *Conn, in the order of since
 	waiting list.List // of *Conn, which have no goroutine yet
 	retry   *Alarm
 }
@@ -87,7 +87,11 @@ func (l *Loop) advanceHandshake(c *Conn) {
 			l.step(c)
 		}
 	case s.place == nil && (!c.is(accepted) || wholeRecords(c.Unread()) > 0):
-		s.place = l.handshakes.waiting.PushBack(c)
+		if c.is(accepted) {
+			s.place = l.handshakes.waiting.PushBack(c)
+		} else { // or a crowd at the door would make our own dials time out
+			s.place = l.handshakes.waiting.PushFront(c)
+		}
 		c.state |= working // it reads no more until its turn
 		l.admitHandshakes()
 	}
@@ -98,18 +102,27 @@ func (l *Loop) admitHandshakes() {
 	for h.waiting.Len() > 0 {
 		if h.active.Len() >= max(l.options.Handshakes/l.options.Loops, 1) {
 			oldest := h.active.Front().Value.(*Conn)
-			if l.tick.before(oldest.rare.tls.began + ticks(staleHandshake)) {
+			if l.tick.before(oldest.rare.tls.since + ticks(staleHandshake)) {
 				l.retryHandshakes(staleHandshake / 10)
 				return
+			}
+			if oldest.is(working | inReady) { // the delay is ours
+				l.renewHandshake(oldest)
+				continue
 			}
 			oldest.Abort(errHandshakeLimit)
 		}
 		c := h.waiting.Remove(h.waiting.Front()).(*Conn)
 		s := c.rare.tls
-		s.stepper, s.place, s.began = newStepper(s), h.active.PushBack(c), l.tick
+		s.stepper, s.place, s.since = newStepper(s), h.active.PushBack(c), l.tick
 		c.state &^= working
 		l.step(c)
 	}
+}
+
+func (l *Loop) renewHandshake(c *Conn) {
+	c.rare.tls.since = l.tick
+	l.handshakes.active.MoveToBack(c.rare.tls.place)
 }
 
 func (l *Loop) retryHandshakes(after time.Duration) {
@@ -145,6 +158,7 @@ func (l *Loop) stepped(c *Conn, more bool) {
 	p := s.stepper
 	if len(p.out) > 0 && !c.is(writeBroken) {
 		l.enqueue(c, p.out)
+		l.renewHandshake(c)
 	}
 	p.out = nil
 	if more {

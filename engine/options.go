@@ -43,7 +43,7 @@ type Options struct {
 	// 256 MiB. Past it, the largest holders are closed.
 	Buffers int
 	// Handshakes limits the TLS handshakes under way; by default 4,096. Further
-	// ones wait, and displace any that has taken over a second.
+	// ones wait, and displace any whose peer has not answered for a second.
 	Handshakes int
 	// StallTimeout is how long output or a partial message may make no
 	// progress; by default 30 s.

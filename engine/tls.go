@@ -75,7 +75,7 @@ type secure struct {
 	// Of the handshake.
 	stepper *stepper
 	place   *list.Element // among the loop's handshakes
-	began   tick
+	since   tick          // when it became the peer's turn
 	until   tick
 	timed   bool
 }
@@ -157,6 +157,8 @@ func (l *Loop) writeClear(c *Conn, p []byte) {
 	}
 	if !c.is(blocked | handshaking) {
 		l.queueFlush(c)
+	} else if c.Queued() >= highWater {
+		c.state |= full
 	}
 }
 
