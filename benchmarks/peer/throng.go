@@ -1,0 +1,58 @@
+package peer
+
+import (
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// Throng is built from the work tree, and runs on its defaults, metrics included.
+func Throng() Peer {
+	return Peer{Name: "throng", Package: Package{"throng", buildThrong}, Launch: launchThrong}
+}
+
+// ThrongEngine runs on another engine than the default.
+func ThrongEngine(kind string) Peer { return Throng().withArgs(kind+" engine", "--engine", kind) }
+
+// ThrongNoGather never pauses between turns.
+func ThrongNoGather() Peer {
+	return Throng().variant("gather 0s", func(l *Launch) { l.Files["throng.toml"] += "[engine]\ngather = \"0s\"\n" })
+}
+
+// Generator is the program that makes the load. It is a copy of the server:
+// pages shared with it would be left out of the server's PSS.
+func Generator(home string) string { return filepath.Join(home, "generator") }
+
+func buildThrong(j *Job) string {
+	program := filepath.Join(j.Home, "throng")
+	j.Run("env", "CGO_ENABLED=0", "go", "build", "-C", "..", "-o", program, "./cmd/throng")
+	j.Run("cp", "--remove-destination", program, Generator(j.Home))
+	return "throng " + j.Run("git", "rev-parse", "--short", "HEAD") + ", " + j.Run("go", "env", "GOVERSION")
+}
+
+func launchThrong(s Site) Launch {
+	var config strings.Builder
+	fmt.Fprintf(&config, "[admin]\nlisten = %q\n[[listener]]\naddress = %q\n", s.Admin, s.Address)
+	if s.Cert != "" {
+		fmt.Fprintf(&config, "tls = { cert = %q, key = %q }\n", s.Cert, s.Key)
+	}
+	switch s.Service {
+	case Echo:
+		config.WriteString("[[route]]\npath = \"/\"\nservice = \"echo\"\n")
+	case Gateway:
+		config.WriteString("[[route]]\npath = \"/\"\nservice = \"gateway\"\npool = \"echo\"\n[[pool]]\nname = \"echo\"\n")
+		for _, backend := range s.Backends {
+			fmt.Fprintf(&config, "[[pool.backends]]\nurl = \"ws://%s/\"\n", backend)
+		}
+	case Lines:
+		config.WriteString("service = \"echo\"\n")
+	default:
+		fmt.Fprintf(&config, "service = %q\n", s.Service)
+	}
+	args := []string{filepath.Join(s.Home, "throng"), "serve"}
+	if s.Processes > 1 {
+		args = append(args, "--processes", strconv.Itoa(s.Processes))
+	}
+	return Launch{Args: args, Files: map[string]string{"throng.toml": config.String()}}
+}

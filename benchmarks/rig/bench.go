@@ -1,0 +1,68 @@
+package rig
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"throng/benchmarks/peer"
+	"throng/internal/bench/report"
+)
+
+// Bench loads the server with `throng bench`, for the trial's duration and
+// after the peer's warm-up. Errors under load are in the result.
+func (t *Trial) Bench(s *Server, scheme string, flags ...any) (*report.Result, error) {
+	var args []string
+	for _, flag := range flags {
+		args = append(args, fmt.Sprint(flag))
+	}
+	t.Describe(fmt.Sprintf("throng bench %s://… %s -d %s", scheme, strings.Join(args, " "), t.Duration))
+	if t.Peer.WarmUp > 0 && !t.rig.Smoke {
+		// A closed loop compiles the most code in the time, and a few connections leave little behind.
+		if _, err := t.bench("warm-up", s, scheme, t.Peer.WarmUp, []string{"-c", "50", "--size", "1024"}); err != nil {
+			return nil, err
+		}
+	}
+	r, err := t.bench("bench", s, scheme, t.Duration, args)
+	if err != nil {
+		return nil, err
+	}
+	for _, cause := range r.Errors.Causes() {
+		t.Note("%s: %d", cause, r.Errors[cause])
+	}
+	t.Note("limit: %s", r.Verdict.Limit)
+	switch {
+	case r.Connections == 0:
+		return nil, errors.New("no connection was made")
+	case r.Server == nil:
+		return nil, errors.New("the server ended under load")
+	}
+	return r, nil
+}
+
+func (t *Trial) bench(name string, s *Server, scheme string, d time.Duration, flags []string) (*report.Result, error) {
+	output := filepath.Join(t.Folder, name+".json")
+	generator := peer.Generator(t.rig.Installed[peer.Throng().Package.Name].Home)
+	args := slices.Concat([]string{generator, "bench", scheme + "://" + s.Address, "-d", d.String(), "--json", output}, flags)
+	for _, p := range s.processes {
+		args = append(args, "--pid", strconv.Itoa(p.pid))
+	}
+	if s.Cert != "" {
+		args = append([]string{"env", "SSL_CERT_FILE=" + s.Cert}, args...)
+	}
+	failed := t.Exec(name, args...) // a run with errors exits with 1, and still has a report
+	content, err := os.ReadFile(output)
+	if err != nil || len(content) == 0 {
+		return nil, fmt.Errorf("the generator wrote no report: %w", cmp.Or(failed, err, io.ErrUnexpectedEOF))
+	}
+	var r report.Result
+	return &r, json.Unmarshal(content, &r)
+}

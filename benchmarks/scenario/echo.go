@@ -1,0 +1,65 @@
+package scenario
+
+import (
+	"time"
+
+	"throng/benchmarks/peer"
+	"throng/benchmarks/rig"
+	"throng/benchmarks/sheet"
+)
+
+// echoPeers are the WebSocket servers that no target is measured against.
+func echoPeers() []peer.Peer {
+	return []peer.Peer{
+		peer.Gorilla(), peer.GorillaTuned(), peer.GWS(), peer.GWSTuned(),
+	}
+}
+
+func echo() Scenario {
+	variants := []peer.Peer{peer.ThrongEngine("epoll"), peer.ThrongNoGather(), peer.ThrongEngine("portable")}
+	return Scenario{
+		Layout: sheet.Layout{
+			Name: "echo", Columns: usualColumns(), Charts: []sheet.Figure{cpu, pss}, Reference: "gnet",
+			Targets: []sheet.Target{sheet.Relative(cpu, sheet.AtMost, 0.75), noErrors()},
+		},
+		Main:     []peer.Peer{peer.Throng(), peer.Gnet()},
+		Others:   append(variants, echoPeers()...),
+		Overhead: 700 * time.Millisecond,
+		Measure: func(t *rig.Trial) (sheet.Figures, error) {
+			return load(t, peer.Site{Service: peer.Echo}, "ws", "-c", t.Scale(1000), "--size", size, "--verify")
+		},
+	}
+}
+
+func idle() Scenario {
+	others := append([]peer.Peer{peer.ThrongEngine("portable")}, echoPeers()...)
+	for i := range others {
+		others[i].WarmUp = 0 // only memory is measured
+	}
+	return Scenario{
+		Layout: sheet.Layout{
+			Name: "idle", Columns: []sheet.Figure{connections, perConnection, pss, failures}, Charts: []sheet.Figure{perConnection},
+			Targets: []sheet.Target{sheet.Absolute(perConnection, sheet.AtMost, 400), noErrors()},
+		},
+		Main:     []peer.Peer{peer.Throng(), peer.Gnet()},
+		Others:   others,
+		Duration: time.Second, Overhead: 2 * time.Second,
+		Measure: func(t *rig.Trial) (sheet.Figures, error) {
+			return loadOnce(t, peer.Site{Service: peer.Echo}, "ws", 15000)
+		},
+	}
+}
+
+func pingPong() Scenario {
+	return Scenario{
+		Layout: sheet.Layout{
+			Name: "ping-pong", Columns: []sheet.Figure{rate, median, mean, p99, cpu, failures}, Reference: "gnet",
+			Targets: []sheet.Target{sheet.Relative(median, sheet.AtMost, 1.2)},
+		},
+		Main:     []peer.Peer{peer.Throng(), peer.Gnet()},
+		Duration: time.Second, Overhead: 500 * time.Millisecond,
+		Measure: func(t *rig.Trial) (sheet.Figures, error) {
+			return load(t, peer.Site{Service: peer.Echo}, "ws", "-c", 1, "--size", size, "--verify")
+		},
+	}
+}

@@ -1,0 +1,56 @@
+package sheet
+
+import "fmt"
+
+// subject is the row that targets are about.
+const subject = "throng"
+
+// A Bound is how a figure must compare with its limit.
+type Bound string
+
+// The bounds.
+const (
+	AtMost  Bound = "at most"
+	Below   Bound = "below"
+	AtLeast Bound = "at least"
+	Above   Bound = "above"
+)
+
+// A Target is what throng's row should reach.
+type Target struct {
+	Figure   Figure
+	Bound    Bound
+	Limit    float64
+	Relative bool // the limit is a ratio to the layout's reference
+}
+
+// Absolute is a target in the figure's own unit.
+func Absolute(f Figure, b Bound, limit float64) Target { return Target{f, b, limit, false} }
+
+// Relative is a target for the ratio to the reference.
+func Relative(f Figure, b Bound, limit float64) Target { return Target{f, b, limit, true} }
+
+func (t Target) describe(reference string) string {
+	if t.Relative {
+		return fmt.Sprintf("%s %s %.2f× that of %s", t.Figure.Label, t.Bound, t.Limit, reference)
+	}
+	return fmt.Sprintf("%s %s %s", t.Figure.Label, t.Bound, t.Figure.Unit.spell(t.Limit))
+}
+
+func (t Target) judge(r Record, reference string) string {
+	row := r.row(subject)
+	value, ok := row.value(t.Figure)
+	if t.Relative {
+		value, ok = row.ratio(t.Figure, r.row(reference))
+	}
+	met := map[Bound]bool{AtMost: value <= t.Limit, Below: value < t.Limit, AtLeast: value >= t.Limit, Above: value > t.Limit}
+	switch {
+	case row.failures() > 0:
+		return "**Missed**, as a run failed"
+	case !ok:
+		return "Not measured"
+	case met[t.Bound]:
+		return "Met"
+	}
+	return "**Missed**"
+}
