@@ -65,7 +65,7 @@ func (l *Loop) advanceClose(c *Conn) {
 	case c.is(sawEOF | writeBroken):
 		l.finish(c)
 	case !c.is(shutDown):
-		shutDownOutput(c.fd)
+		l.system.shutDownOutput(c.fd)
 		c.state |= shutDown
 		l.setDeadline(c, l.options.CloseTimeout)
 	}
@@ -73,7 +73,7 @@ func (l *Loop) advanceClose(c *Conn) {
 
 // lingerOver gives a peer more time for as long as it keeps taking our output.
 func (l *Loop) lingerOver(c *Conn) {
-	if unsent := unacknowledged(c.fd); unsent > 0 && unsent != c.needRare().lingering {
+	if unsent := l.system.unacknowledged(c.fd); unsent > 0 && unsent != c.needRare().lingering {
 		c.rare.lingering = unsent
 		l.setDeadline(c, l.options.CloseTimeout)
 		return
@@ -84,7 +84,7 @@ func (l *Loop) lingerOver(c *Conn) {
 func (l *Loop) finish(c *Conn) {
 	if c.fd >= 0 {
 		// A peer that takes nothing would keep the kernel's buffers for minutes.
-		closeSocket(c.fd, c.is(blocked))
+		l.system.closeSocket(c.fd, c.is(blocked))
 	}
 	c.fd = -1
 	c.state |= dead | closed

@@ -113,6 +113,7 @@ func TestCloseGivesUpOnAPeerThatStays(t *testing.T) {
 
 func TestCloseWaitsForAPeerThatIsStillReading(t *testing.T) {
 	contract(t, engine.Options{CloseTimeout: steady}, func(r *rig) {
+		r.native("cannot ask the kernel what it holds")
 		s, p := r.pair(hooks{})
 		r.must(p.SetReadBuffer(16 << 10))
 		rest := noise(120 << 10) // the kernel takes it all, but cannot pass it on

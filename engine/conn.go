@@ -141,11 +141,11 @@ func (c *Conn) RemoteAddr() netip.AddrPort {
 	if c.rare != nil && c.rare.remote.IsValid() {
 		return c.rare.remote
 	}
-	return remoteAddress(c.fd)
+	return c.Loop().system.remoteAddress(c.fd)
 }
 
 // SetRemoteAddr replaces the peer's address with the client's, as a proxy gave it.
 func (c *Conn) SetRemoteAddr(addr netip.AddrPort) { c.needRare().remote = addr }
 
 // LocalAddr asks the kernel for this end's address.
-func (c *Conn) LocalAddr() netip.AddrPort { return localAddress(c.fd) }
+func (c *Conn) LocalAddr() netip.AddrPort { return c.Loop().system.localAddress(c.fd) }

@@ -17,6 +17,7 @@ func TestAConnFitsItsSizeClass(t *testing.T) {
 
 func TestIdleConnectionsOwnNoGoroutineOrBuffer(t *testing.T) {
 	alone(t, engine.Options{}, func(r *rig) {
+		r.native("has a goroutine per connection")
 		address, before := r.serve(echoLines()), runtime.NumGoroutine()
 		for range 100 {
 			r.connect(address).roundTrip("then idle\n")
@@ -28,6 +29,7 @@ func TestIdleConnectionsOwnNoGoroutineOrBuffer(t *testing.T) {
 
 func TestEchoingAllocatesNothing(t *testing.T) {
 	alone(t, engine.Options{Loops: 1}, func(r *rig) {
+		r.native("starts a goroutine to write")
 		address := r.serve(hooks{data: byLine(func(c *engine.Conn, line []byte) {
 			c.SetSilence(patience)
 			c.Write(line)

@@ -41,7 +41,7 @@ func (l *Loop) DialFrom(local netip.AddrPort, address string, h Handler) *Conn {
 func dialError(err error) error { return &net.OpError{Op: "dial", Net: "tcp", Err: err} }
 
 func (l *Loop) connect(c *Conn, local, remote netip.AddrPort) (err error) {
-	if c.fd, err = connect(local, remote); err != nil {
+	if c.fd, err = l.system.connect(local, remote); err != nil {
 		return err
 	}
 	return l.poller.watch(c.fd, c.slot, c.generation)
@@ -87,7 +87,7 @@ func resolve(ctx context.Context, address string) ([]netip.AddrPort, error) {
 func (l *Loop) dialNext(c *Conn, cause error) {
 	for r := c.rare; r != nil && len(r.untried) > 0; {
 		if c.fd >= 0 {
-			closeSocket(c.fd, false)
+			l.system.closeSocket(c.fd, false)
 			l.conns.renew(c)
 		}
 		remote := r.untried[0]
@@ -103,11 +103,11 @@ func (l *Loop) dialNext(c *Conn, cause error) {
 
 // finishDial reports whether the event says that c is now established.
 func (l *Loop) finishDial(c *Conn, e pollEvent) bool {
-	if c.is(dead) || !e.writable() {
+	if c.is(dead) || !e.has(canWrite) {
 		return false
 	}
-	if e.failed() {
-		l.dialNext(c, socketError(c.fd))
+	if e.has(hasFailed) {
+		l.dialNext(c, l.system.connectError(c.fd))
 		return false
 	}
 	c.state &^= connecting

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,6 +15,7 @@ const lookupWorkers = 16
 // may be called from any goroutine, but those that wait not from a handler.
 type Engine struct {
 	options Options
+	system  system
 	epoch   time.Time
 	loops   []*Loop
 	maxOpen int64 // sockets that the descriptor limit allows, less the reserve
@@ -27,7 +27,7 @@ type Engine struct {
 	accepted, dialled atomic.Int64
 	buffered          atomic.Int64
 	listens           atomic.Uint32
-	draining          atomic.Bool
+	draining, crowded atomic.Bool
 	vacant            chan struct{} // signalled when the last accepted connection closes
 
 	running  sync.WaitGroup
@@ -40,9 +40,14 @@ func New(options Options) (*Engine, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
+	sys, err := newSystem(options)
+	if err != nil {
+		return nil, err
+	}
 	descriptors := descriptorLimit()
 	e := &Engine{
 		options: options,
+		system:  sys,
 		epoch:   time.Now(),
 		maxOpen: descriptors - min(max(descriptors/32, 32), 1024) - int64(4*options.Loops),
 		workers: newWorkers(options.Workers),
@@ -50,13 +55,14 @@ func New(options Options) (*Engine, error) {
 		vacant:  make(chan struct{}, 1),
 	}
 	for range options.Loops {
-		p, err := e.openPoller()
+		p, kind, err := sys.newPoller()
 		if err != nil {
 			for _, l := range e.loops {
 				l.poller.close()
 			}
 			return nil, err
 		}
+		e.options.Kind = kind
 		e.loops = append(e.loops, newLoop(e, p))
 	}
 	e.lookupContext, e.cancelLookups = context.WithCancel(context.Background())
@@ -64,27 +70,6 @@ func New(options Options) (*Engine, error) {
 		e.running.Go(l.run)
 	}
 	return e, nil
-}
-
-// openPoller also settles what Auto means on this machine.
-func (e *Engine) openPoller() (*poller, error) {
-	p, err := newPoller()
-	if err != nil || e.options.Kind == Epoll {
-		return p, err
-	}
-	switch err := p.useRing(); {
-	case err == nil:
-		if len(e.loops) == e.options.Loops-1 {
-			e.options.Kind = Uring
-		}
-	case e.options.Kind == Uring:
-		p.close()
-		return nil, fmt.Errorf("io_uring is not available (use the engine auto or epoll): %w", err)
-	default:
-		e.options.Logger.Info("io_uring is not available, so reads and writes are not batched", "cause", err)
-		e.options.Kind = Epoll
-	}
-	return p, nil
 }
 
 // Kind returns the kind in use, which is never Auto.

@@ -43,7 +43,7 @@ func (g *gathering) worthwhile() bool { return g.crowded && g.turnReads < batchS
 func (l *Loop) gather(wakeAt time.Duration) {
 	if limit := l.options.Gather; limit > 0 && l.gathering.worthwhile() {
 		if d := min(limit, wakeAt-l.clock()); d > 0 {
-			pause(d)
+			l.poller.pause(d)
 		}
 	}
 }

@@ -79,12 +79,12 @@ func (l *Loop) read() {
 	} else if n*bulkSlots <= batchSize/bulkSlots {
 		stride, size = bulkSlots*readSlot, bulkSlots*readSlot
 	}
-	batch := l.reads[:0]
+	batch, arena := l.reads[:0], l.poller.arena()
 	for _, c := range l.ready[:n] {
 		c.state &^= inReady
 		if !c.is(held | dead) {
 			at := len(batch) * stride
-			batch = append(batch, transfer{conn: c, data: l.poller.arena[at : at+size : at+size]})
+			batch = append(batch, transfer{conn: c, data: arena[at : at+size : at+size]})
 		}
 	}
 	l.ready = slices.Delete(l.ready, 0, n)

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"context"
 	"errors"
+	"net"
 	"net/netip"
 	"time"
 )
@@ -27,10 +29,14 @@ type Listener struct {
 	loop    *Loop
 	addr    netip.AddrPort
 	handler Handler
+	shared  bool
 
 	// Owned by the loop.
 	fd   int32
 	turn int // the loop that gets the next connection
+	// Of a shared listener.
+	watched bool
+	taken   int // since it was watched
 }
 
 // acceptor is one loop's listeners.
@@ -38,31 +44,44 @@ type acceptor struct {
 	listeners []*Listener
 	pending   bool // one of them may have a connection waiting
 	retry     *Alarm
-	spare     spareDescriptor
 	quietTill time.Duration
 }
 
 // Listen accepts TCP connections on address, as net.Listen spells it. Each
 // starts with the handler h, and with the event Opened.
 func (e *Engine) Listen(address string, h Handler) (*Listener, error) {
-	fd, err := listen(address)
+	config := net.ListenConfig{KeepAlive: -1} // package net asks for the largest backlog
+	config.SetMultipathTCP(false)
+	l, err := config.Listen(context.Background(), "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	return e.serve(l.(*net.TCPListener), h, false)
+}
+
+func (e *Engine) serve(socket *net.TCPListener, h Handler, shared bool) (*Listener, error) {
+	fd, err := e.system.listen(socket)
 	if err != nil {
 		return nil, err
 	}
 	l := e.loops[int(e.listens.Add(1))%len(e.loops)]
-	listener := &Listener{loop: l, addr: localAddress(fd), handler: h, fd: fd}
+	listener := &Listener{loop: l, addr: e.system.localAddress(fd), handler: h, shared: shared, fd: fd}
 	err = ErrStopped
 	l.call(func() {
 		if l.stopping || e.draining.Load() {
 			return
 		}
-		if err = l.poller.watch(fd, listenerSlot, 0); err == nil {
+		if shared {
+			err, l.acceptor.pending = nil, true // mayAccept watches it
+		} else {
+			err = l.poller.watch(fd, listenerSlot, 0)
+		}
+		if err == nil {
 			l.acceptor.listeners = append(l.acceptor.listeners, listener)
-			l.acceptor.spare.hold()
 		}
 	})
 	if err != nil {
-		closeSocket(fd, false)
+		e.system.closeSocket(fd, false)
 		return nil, err
 	}
 	return listener, nil
@@ -78,7 +97,7 @@ func (s *Listener) close() {
 	if s.fd >= 0 {
 		s.loop.acceptor.listeners = without(s.loop.acceptor.listeners, s)
 		s.loop.poller.forget(s.fd)
-		closeSocket(s.fd, false)
+		s.loop.system.closeSocket(s.fd, false)
 		s.fd = -1
 	}
 }
@@ -97,7 +116,10 @@ func (l *Loop) accept() {
 	for _, s := range l.acceptor.listeners {
 		more := true
 		for i := 0; i < acceptBurst && more; i++ {
-			more = l.acceptOne(s)
+			more = s.mayAccept() && l.acceptOne(s)
+		}
+		if s.shared {
+			l.acceptAgain(sharedLook)
 		}
 		l.acceptor.pending = l.acceptor.pending || more
 	}
@@ -105,35 +127,41 @@ func (l *Loop) accept() {
 
 // acceptOne reports whether it is worth trying again now.
 func (l *Loop) acceptOne(s *Listener) bool {
-	fd, err := accept(s.fd)
-	if outOfDescriptors(err) && l.acceptor.spare.release() {
-		// The spare makes room to say no, so that the newcomer is not left waiting.
-		if fd, err = accept(s.fd); err == nil {
-			l.refuse(s, fd, "the descriptor limit")
-		}
-		l.acceptor.spare.hold()
-	} else if err == nil {
+	fd, err := l.system.accept(s.fd)
+	if err == nil {
 		l.admit(s, fd)
+	} else if errors.Is(err, errNoRoom) {
+		l.refuse(s, fd, err.Error())
+		return true
 	}
 	if err != nil && !errors.Is(err, errAgain) {
 		l.warnRefusing(err.Error())
-		if l.acceptor.retry == nil {
-			l.acceptor.retry = l.NewAlarm(func() { l.acceptor.spare.hold(); l.acceptor.pending = true })
-		}
-		l.acceptor.retry.Set(acceptRetry)
+		l.acceptAgain(acceptRetry)
 	}
 	return err == nil
 }
 
+func (l *Loop) acceptAgain(after time.Duration) {
+	if l.acceptor.retry == nil {
+		l.acceptor.retry = l.NewAlarm(func() { l.acceptor.pending = true })
+	}
+	l.acceptor.retry.Set(after)
+}
+
+func (l *Loop) overLimit(accepted int64) bool {
+	limit := int64(l.options.MaxConns)
+	return limit > 0 && accepted > limit || accepted+l.engine.dialled.Load() > l.engine.maxOpen
+}
+
 func (l *Loop) admit(s *Listener, fd int32) {
 	e := l.engine
-	n := e.accepted.Add(1)
-	if limit := int64(l.options.MaxConns); limit > 0 && n > limit || n+e.dialled.Load() > e.maxOpen {
+	if l.overLimit(e.accepted.Add(1)) {
 		e.uncount(true)
 		l.refuse(s, fd, "the connection limit")
 		return
 	}
 	l.counters.accepts.Add(1)
+	s.taken++
 	c := &Conn{fd: fd, handler: s.handler, state: accepted}
 	s.turn = (s.turn + 1) % len(e.loops)
 	if to := e.loops[s.turn]; to == l || !to.send(task{conn: c}) {
@@ -148,7 +176,7 @@ func (l *Loop) refuse(s *Listener, fd int32, cause string) {
 		l.guard(nil, func() { words = r.Refusal() })
 	}
 	l.counters.refusals.Add(1)
-	turnAway(fd, words, l.poller.arena[:readSlot])
+	l.system.turnAway(fd, words, l.poller.arena()[:readSlot])
 	l.warnRefusing(cause)
 }
 

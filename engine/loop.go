@@ -23,7 +23,8 @@ const (
 // called from anywhere; the other methods only on that goroutine.
 type Loop struct {
 	engine *Engine
-	poller *poller
+	system system
+	poller poller
 	index  int
 
 	// Shared with other goroutines.
@@ -64,17 +65,10 @@ type Loop struct {
 	stopping, stopped bool
 }
 
-// A transfer is one read or write of a batch.
-type transfer struct {
-	conn *Conn
-	data []byte
-	n    int
-	err  error // errAgain if the socket was not ready
-}
-
-func newLoop(e *Engine, p *poller) *Loop {
+func newLoop(e *Engine, p poller) *Loop {
 	return &Loop{
 		engine:  e,
+		system:  e.system,
 		poller:  p,
 		index:   len(e.loops),
 		options: e.options,
@@ -105,7 +99,6 @@ func (l *Loop) run() {
 			l.stopped = l.mailbox.closeIfEmpty()
 		}
 	}
-	l.acceptor.spare.release()
 	l.poller.close()
 }
 
@@ -126,10 +119,10 @@ func (l *Loop) wait() {
 	l.tick = tick(l.now / tickLength)
 	l.gathering.beginTurn(l.tick)
 	for _, e := range events {
-		if e.slot() == listenerSlot {
+		if e.slot == listenerSlot {
 			l.acceptor.pending = true
-		} else if e.slot() >= 0 {
-			if c := l.conns.find(e.slot(), e.generation()); c != nil {
+		} else if e.slot >= 0 {
+			if c := l.conns.find(e.slot, e.generation); c != nil {
 				l.mark(c, e)
 			}
 		}
@@ -159,17 +152,17 @@ func (l *Loop) mark(c *Conn, e pollEvent) {
 	if c.is(connecting) && !l.finishDial(c, e) {
 		return
 	}
-	if e.writable() && c.is(blocked) {
+	if e.has(canWrite) && c.is(blocked) {
 		l.queueFlush(c)
 	}
-	if !e.readable() {
+	if !e.has(canRead) {
 		return
 	}
 	c.state |= readable
-	if e.urgent() {
+	if e.has(hasUrgent) {
 		c.state |= readToEnd // a read stops short at the urgent mark
 	}
-	if e.hungUp() {
+	if e.has(hasHungUp) {
 		c.state |= readToEnd | peerDone
 		l.tellHungUp(c)
 	}

@@ -14,12 +14,15 @@ import (
 type Kind string
 
 const (
-	// Auto is Uring where the kernel allows it, and otherwise Epoll.
+	// Auto is the first of the others that the system allows.
 	Auto Kind = "auto"
 	// Uring waits with epoll, and batches reads and writes through io_uring.
 	Uring Kind = "uring"
 	// Epoll makes one system call for each read and write.
 	Epoll Kind = "epoll"
+	// Portable uses package net, with a goroutine and a buffer per connection.
+	// It is the only kind on systems other than Linux.
+	Portable Kind = "portable"
 )
 
 // NoGather as Options.Gather trades CPU for the lowest latency.
@@ -68,8 +71,8 @@ func (o Options) withDefaults() Options {
 }
 
 func (o Options) check() error {
-	if !slices.Contains([]Kind{Auto, Uring, Epoll}, o.Kind) {
-		return fmt.Errorf("unknown engine %q: use auto, uring or epoll", o.Kind)
+	if !slices.Contains([]Kind{Auto, Uring, Epoll, Portable}, o.Kind) {
+		return fmt.Errorf("unknown engine %q: use auto, uring, epoll or portable", o.Kind)
 	}
 	if min(o.Loops, o.Workers, o.MaxConns, o.Buffers, o.Handshakes) < 0 || min(o.StallTimeout, o.CloseTimeout) < 0 {
 		return errors.New("engine options other than Gather cannot be negative")

@@ -9,42 +9,46 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Slots of events that are not about a connection.
-const (
-	listenerSlot = -1
-	wakeSlot     = -2
-)
-
-// poller is one loop's way into the kernel. Every descriptor is watched
+// epoller is one loop's way into the kernel. Every descriptor is watched
 // edge-triggered for everything, once: pausing and blocking then cost no system
 // call, and a paused socket that hangs up cannot make the loop spin.
-type poller struct {
+type epoller struct {
 	epoll, waker, timer int
 	timerSetFor         time.Duration
 	ring                *ring // nil for plain calls
+	raw                 [batchSize]unix.EpollEvent
 	events              [batchSize]pollEvent
-	// arena is what a batch reads into. Little of it is ever touched, so it is
+	// memory is the arena. Little of it is ever touched, so it is
 	// kept out of the Go heap, where all of it would count towards a collection.
-	arena []byte
+	memory []byte
 }
 
-type pollEvent unix.EpollEvent
+func readinessOf(events uint32) (r readiness) {
+	if events&(unix.EPOLLERR|unix.EPOLLHUP) != 0 {
+		return broken
+	}
+	if events&unix.EPOLLOUT != 0 {
+		r |= canWrite
+	}
+	if events&^unix.EPOLLOUT != 0 {
+		r |= canRead
+	}
+	if events&unix.EPOLLPRI != 0 {
+		r |= hasUrgent
+	}
+	if events&unix.EPOLLRDHUP != 0 {
+		r |= hasHungUp
+	}
+	return r
+}
 
-func (e pollEvent) slot() int32        { return e.Fd }
-func (e pollEvent) generation() uint16 { return uint16(e.Pad) }
-func (e pollEvent) urgent() bool       { return e.Events&unix.EPOLLPRI != 0 }
-func (e pollEvent) failed() bool       { return e.Events&(unix.EPOLLERR|unix.EPOLLHUP) != 0 }
-func (e pollEvent) hungUp() bool       { return e.Events&unix.EPOLLRDHUP != 0 || e.failed() }
-func (e pollEvent) readable() bool     { return e.Events&^unix.EPOLLOUT != 0 }
-func (e pollEvent) writable() bool     { return e.Events&unix.EPOLLOUT != 0 || e.failed() }
-
-func newPoller() (*poller, error) {
-	p := &poller{timerSetFor: never}
+func newEpoller() (*epoller, error) {
+	p := &epoller{timerSetFor: never}
 	var errs [4]error
 	p.epoll, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	p.waker, errs[1] = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
 	p.timer, errs[2] = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
-	p.arena, errs[3] = unix.Mmap(-1, 0, batchSize*readSlot, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	p.memory, errs[3] = unix.Mmap(-1, 0, batchSize*readSlot, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	err := errors.Join(errs[:]...)
 	if err == nil {
 		// Neither is ever read: each write or expiry is an edge of its own.
@@ -60,16 +64,13 @@ func newPoller() (*poller, error) {
 	return p, nil
 }
 
-func (p *poller) useRing() (err error) {
-	p.ring, err = newRing()
-	return err
-}
+func (p *epoller) arena() []byte { return p.memory }
 
-func (p *poller) close() {
+func (p *epoller) close() {
 	if p.ring != nil {
 		p.ring.close()
 	}
-	_ = unix.Munmap(p.arena)
+	_ = unix.Munmap(p.memory)
 	for _, fd := range []int{p.epoll, p.waker, p.timer} {
 		if fd >= 0 {
 			_ = unix.Close(fd)
@@ -77,7 +78,7 @@ func (p *poller) close() {
 	}
 }
 
-func (p *poller) watch(fd, slot int32, generation uint16) error {
+func (p *epoller) watch(fd, slot int32, generation uint16) error {
 	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(p.epoll, unix.EPOLL_CTL_ADD, int(fd), &unix.EpollEvent{
 		Events: unix.EPOLLIN | unix.EPOLLPRI | unix.EPOLLOUT | unix.EPOLLRDHUP | unix.EPOLLET,
 		Fd:     slot,
@@ -85,22 +86,25 @@ func (p *poller) watch(fd, slot int32, generation uint16) error {
 	}))
 }
 
-func (p *poller) forget(fd int32) { _ = unix.EpollCtl(p.epoll, unix.EPOLL_CTL_DEL, int(fd), nil) }
+// watchShared has the kernel wake one of the processes, and not all of them.
+func (p *epoller) watchShared(fd int32) error {
+	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(p.epoll, unix.EPOLL_CTL_ADD, int(fd),
+		&unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET | unix.EPOLLEXCLUSIVE, Fd: listenerSlot}))
+}
 
-// wake ends a sleep. Any goroutine may call it.
-func (p *poller) wake() {
+func (p *epoller) forget(fd int32) { _ = unix.EpollCtl(p.epoll, unix.EPOLL_CTL_DEL, int(fd), nil) }
+
+func (p *epoller) wake() {
 	one := uint64(1)
 	_, _, _ = unix.RawSyscall(unix.SYS_WRITE, uintptr(p.waker), uintptr(unsafe.Pointer(&one)), 8)
 }
 
-// poll returns the events that are ready, without waiting.
-func (p *poller) poll() []pollEvent {
-	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll), uintptr(unsafe.Pointer(&p.events)), batchSize, 0, 0, 0)
+func (p *epoller) poll() []pollEvent {
+	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll), uintptr(unsafe.Pointer(&p.raw)), batchSize, 0, 0, 0)
 	return p.ready(n, errno)
 }
 
-// sleep waits for events, or until the loop's clock shows until.
-func (p *poller) sleep(until, now time.Duration) []pollEvent {
+func (p *epoller) sleep(until, now time.Duration) []pollEvent {
 	if until <= now {
 		return nil
 	}
@@ -112,35 +116,38 @@ func (p *poller) sleep(until, now time.Duration) []pollEvent {
 		}
 	}
 	const forever = ^uintptr(0)
-	n, _, errno := unix.Syscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll), uintptr(unsafe.Pointer(&p.events)), batchSize, forever, 0, 0)
+	n, _, errno := unix.Syscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll), uintptr(unsafe.Pointer(&p.raw)), batchSize, forever, 0, 0)
 	return p.ready(n, errno)
 }
 
-func (p *poller) ready(n uintptr, errno unix.Errno) []pollEvent {
+func (p *epoller) ready(n uintptr, errno unix.Errno) []pollEvent {
 	if errno == unix.EINTR {
 		return nil
 	} else if errno != 0 {
 		panic(os.NewSyscallError("epoll_pwait", errno)) // only a bad descriptor or address
+	}
+	for i, e := range p.raw[:n] {
+		p.events[i] = pollEvent{e.Fd, uint16(e.Pad), readinessOf(e.Events)}
 	}
 	return p.events[:n]
 }
 
 // pause sleeps briefly without telling the Go scheduler, whose hand-over of the
 // thread would cost more than gathering saves.
-func pause(d time.Duration) {
+func (*epoller) pause(d time.Duration) {
 	length := unix.NsecToTimespec(int64(d))
 	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&length)), 0, 0)
 }
 
-func (p *poller) receive(batch []transfer) {
+func (p *epoller) receive(batch []transfer) {
 	p.transfer(batch, ringReceive, unix.SYS_RECVFROM, unix.MSG_DONTWAIT)
 }
 
-func (p *poller) send(batch []transfer) {
+func (p *epoller) send(batch []transfer) {
 	p.transfer(batch, ringSend, unix.SYS_SENDTO, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
 }
 
-func (p *poller) transfer(batch []transfer, opcode uint8, call uintptr, flags uint32) {
+func (p *epoller) transfer(batch []transfer, opcode uint8, call uintptr, flags uint32) {
 	if p.ring != nil && len(batch) > 1 {
 		batch = batch[p.ring.run(batch, opcode, flags):]
 	}

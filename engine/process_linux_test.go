@@ -194,7 +194,9 @@ func TestRunningOutOfDescriptors(t *testing.T) {
 			equal(r, "answer", r.answer(clients.greet(r, address)), "sorry")
 		}
 		r.settle()
-		r.dial(address, hooks{}).awaitClose(unix.EMFILE)
+		if r.Kind() != engine.Portable { // it waits for a newcomer with its spare given up
+			r.dial(address, hooks{}).awaitClose(unix.EMFILE)
+		}
 		r.wantNoSpin()
 
 		// Now even giving up the spare descriptor makes no room.

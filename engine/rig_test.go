@@ -20,7 +20,7 @@ import (
 )
 
 // kinds lists every engine that must keep the contract.
-var kinds = []engine.Kind{engine.Uring, engine.Epoll}
+var kinds = []engine.Kind{engine.Uring, engine.Epoll, engine.Portable}
 
 const (
 	// patience bounds waits that only a failing test sits out.
@@ -76,6 +76,13 @@ func newRig(t *testing.T, options engine.Options) *rig {
 		}
 	})
 	return r
+}
+
+// native skips the portable engine, which cannot do what the test is about.
+func (r *rig) native(because string) {
+	if r.Kind() == engine.Portable {
+		r.Skip("the portable engine " + because)
+	}
 }
 
 func (r *rig) must(err error) {

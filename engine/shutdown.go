@@ -53,6 +53,7 @@ func (e *Engine) Close() {
 			l.send(task{run: l.stop})
 		}
 		e.running.Wait()
+		e.system.close()
 		e.cancelLookups() // not before, or a dial would fail for this reason
 		e.workers.stop()
 		e.lookups.stop()

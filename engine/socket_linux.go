@@ -2,9 +2,9 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"math"
+	"fmt"
+	"log/slog"
 	"net"
 	"net/netip"
 	"os"
@@ -17,28 +17,42 @@ import (
 // Otherwise each holds megabytes, and back-pressure starts that much later.
 const unsentLimit = 128 << 10
 
-var errAgain error = unix.EAGAIN
-
-func descriptorLimit() int64 {
-	limit := unix.Rlimit{Cur: 1024}
-	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // the Go runtime has raised it to the hard limit
-	return int64(min(limit.Cur, math.MaxInt32))
+// linux is the system of the kinds Uring and Epoll.
+type linux struct {
+	kind  Kind // Auto until the ring is refused
+	log   *slog.Logger
+	spare spare
 }
 
-func outOfDescriptors(err error) bool {
-	return err != nil && (errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE))
-}
-
-// listen lets package net bind, with the largest backlog, and takes the socket.
-func listen(address string) (int32, error) {
-	var config net.ListenConfig
-	config.SetMultipathTCP(false)
-	listener, err := config.Listen(context.Background(), "tcp", address)
-	if err != nil {
-		return -1, err
+func newSystem(options Options) (system, error) {
+	if options.Kind == Portable {
+		return newPortable(), nil
 	}
+	return &linux{kind: options.Kind, log: options.Logger}, nil
+}
+
+func (s *linux) newPoller() (poller, Kind, error) {
+	p, err := newEpoller()
+	if err != nil || s.kind == Epoll {
+		return p, Epoll, err
+	}
+	if p.ring, err = newRing(); err == nil {
+		return p, Uring, nil
+	} else if s.kind == Uring {
+		p.close()
+		return nil, Uring, fmt.Errorf("io_uring is not available (use the engine auto or epoll): %w", err)
+	}
+	s.log.Info("io_uring is not available, so reads and writes are not batched", "cause", err)
+	s.kind = Epoll
+	return p, Epoll, nil
+}
+
+func (s *linux) close() { s.spare.release() }
+
+func (s *linux) listen(listener *net.TCPListener) (int32, error) {
+	s.spare.hold()
 	defer listener.Close() // the duplicate lives on
-	raw, err := listener.(*net.TCPListener).SyscallConn()
+	raw, err := listener.SyscallConn()
 	if err != nil {
 		return -1, err
 	}
@@ -56,6 +70,18 @@ func tune(fd int) error {
 	return os.NewSyscallError("setsockopt", unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1))
 }
 
+func (s *linux) accept(listener int32) (int32, error) {
+	s.spare.hold() // again, after the last newcomer that it made room for
+	fd, err := accept(listener)
+	if outOfDescriptors(err) && s.spare.release() {
+		if fd, err = accept(listener); err == nil {
+			return fd, errNoRoom
+		}
+		s.spare.hold()
+	}
+	return fd, err
+}
+
 func accept(listener int32) (int32, error) {
 	for {
 		fd, _, errno := unix.RawSyscall6(unix.SYS_ACCEPT4, uintptr(listener), 0, 0, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0, 0)
@@ -68,13 +94,13 @@ func accept(listener int32) (int32, error) {
 }
 
 // turnAway reads first, since closing with unread input resets the connection.
-func turnAway(fd int32, words, scratch []byte) {
+func (*linux) turnAway(fd int32, words, scratch []byte) {
 	_, _ = unix.Read(int(fd), scratch)
 	_ = unix.Send(int(fd), words, unix.MSG_NOSIGNAL)
-	closeSocket(fd, false)
+	_ = unix.Close(int(fd))
 }
 
-func connect(local, remote netip.AddrPort) (int32, error) {
+func (*linux) connect(local, remote netip.AddrPort) (int32, error) {
 	family, to := socketAddress(remote)
 	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -110,8 +136,8 @@ func socketAddress(a netip.AddrPort) (family int, address unix.Sockaddr) {
 	return unix.AF_INET6, &unix.SockaddrInet6{Addr: ip.As16(), Port: int(a.Port()), ZoneId: uint32(zone)}
 }
 
-func remoteAddress(fd int32) netip.AddrPort { return addrPort(unix.Getpeername(int(fd))) }
-func localAddress(fd int32) netip.AddrPort  { return addrPort(unix.Getsockname(int(fd))) }
+func (*linux) remoteAddress(fd int32) netip.AddrPort { return addrPort(unix.Getpeername(int(fd))) }
+func (*linux) localAddress(fd int32) netip.AddrPort  { return addrPort(unix.Getsockname(int(fd))) }
 
 func addrPort(address unix.Sockaddr, _ error) netip.AddrPort {
 	switch a := address.(type) {
@@ -123,45 +149,23 @@ func addrPort(address unix.Sockaddr, _ error) netip.AddrPort {
 	return netip.AddrPort{}
 }
 
-func socketError(fd int32) error {
+func (*linux) connectError(fd int32) error {
 	code, _ := unix.GetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_ERROR)
 	return os.NewSyscallError("connect", cmp.Or(unix.Errno(code), unix.ECONNRESET))
 }
 
-// unacknowledged returns the bytes that the kernel holds for the peer.
-func unacknowledged(fd int32) int {
+func (*linux) unacknowledged(fd int32) int {
 	n, _ := unix.IoctlGetUint32(int(fd), unix.SIOCOUTQ)
 	return int(n)
 }
 
-func shutDownInput(fd int32)  { _ = unix.Shutdown(int(fd), unix.SHUT_RD) }
-func shutDownOutput(fd int32) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) }
+func (*linux) shutDownInput(fd int32)  { _ = unix.Shutdown(int(fd), unix.SHUT_RD) }
+func (*linux) shutDownOutput(fd int32) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) }
 
 // closeSocket does not retry: Linux frees the descriptor even if close fails.
-func closeSocket(fd int32, reset bool) {
+func (*linux) closeSocket(fd int32, reset bool) {
 	if reset {
 		_ = unix.SetsockoptLinger(int(fd), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
 	}
 	_ = unix.Close(int(fd))
-}
-
-// A spareDescriptor is held so that it can be given up when none is left.
-type spareDescriptor struct {
-	fd   int
-	held bool
-}
-
-func (s *spareDescriptor) hold() {
-	if !s.held {
-		fd, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
-		s.fd, s.held = fd, err == nil
-	}
-}
-
-func (s *spareDescriptor) release() bool {
-	wasHeld := s.held
-	if s.held = false; wasHeld {
-		_ = unix.Close(s.fd)
-	}
-	return wasHeld
 }

@@ -14,6 +14,7 @@ import (
 
 func TestSocketsHaveNoDelayAndAreNotInherited(t *testing.T) {
 	contract(t, engine.Options{}, func(r *rig) {
+		r.native("leaves that to package net")
 		accepted, _ := r.pair(hooks{})
 		backend, accept := r.backend()
 		dialled := r.dial(backend, hooks{})

@@ -157,7 +157,7 @@ func (l *Loop) fire(c *Conn, t timer, due tick) {
 // room is free: a slow reader makes progress long before that.
 func (l *Loop) checkOutput(c *Conn) {
 	s := &c.buf.stall
-	left := unacknowledged(c.fd)
+	left := l.system.unacknowledged(c.fd)
 	if left < s.unacknowledged {
 		s.since = l.tick
 	}

@@ -135,7 +135,7 @@ func (l *Loop) decrypt(c *Conn, records []byte) {
 	case err == errAgain || c.is(ending):
 	case errors.Is(err, io.EOF):
 		// From here on, a close_notify takes the same path as a FIN.
-		shutDownInput(c.fd)
+		l.system.shutDownInput(c.fd)
 		c.state |= readable | readToEnd
 		l.queueRead(c)
 	default:

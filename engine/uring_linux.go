@@ -112,8 +112,7 @@ func (r *ring) selfTest() error {
 	if err != nil {
 		return os.NewSyscallError("socketpair", err)
 	}
-	defer closeSocket(int32(pair[0]), false)
-	defer closeSocket(int32(pair[1]), false)
+	defer func() { _, _ = unix.Close(pair[0]), unix.Close(pair[1]) }()
 	batch := []transfer{{conn: &Conn{fd: int32(pair[0])}, data: r.entries[len(r.entries)-1:]}}
 	if r.submit(batch, ringReceive, unix.MSG_DONTWAIT) != 1 || r.collect(batch) != 1 || !errors.Is(batch[0].err, errAgain) {
 		return errors.New("the kernel's io_uring does not make non-blocking socket calls")

@@ -57,7 +57,7 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&f.listen, "listen", "", "the `address` for HTTP and WebSocket (default "+config.DefaultAddress+")")
 	flags.StringVar(&f.admin, "admin", "", "the admin port's `address`, or off (default 127.0.0.1:9090)")
 	flags.StringVar(&f.data, "data", "", "the `folder` for stored state (default throng-data)")
-	flags.StringVar(&f.engine, "engine", "", "the engine's `kind`: auto, uring or epoll (default auto)")
+	flags.StringVar(&f.engine, "engine", "", "the engine's `kind`: auto, uring, epoll or portable (default auto)")
 	cmd.MarkFlagsMutuallyExclusive("config", "backend", "demo")
 	return cmd
 }

@@ -34,7 +34,7 @@ func (r *report) checkConfig(root key, c *Config) {
 }
 
 func (r *report) checkEngine(k key, e Engine) {
-	r.oneOf(k.child("kind"), e.Kind, EngineAuto, EngineUring, EngineEpoll)
+	r.oneOf(k.child("kind"), e.Kind, EngineAuto, EngineUring, EngineEpoll, EnginePortable)
 	r.durationWithin(k.child("gather"), e.Gather, 0, maxGather)
 	within(r, k.child("workers"), e.Workers, 0, 4096)
 }

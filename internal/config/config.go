@@ -11,9 +11,10 @@ const (
 	FormatText = "text"
 	FormatJSON = "json"
 
-	EngineAuto  = "auto"
-	EngineUring = "uring"
-	EngineEpoll = "epoll"
+	EngineAuto     = "auto"
+	EngineUring    = "uring"
+	EngineEpoll    = "epoll"
+	EnginePortable = "portable"
 
 	ServiceEcho    = "echo"
 	ServiceSHA256  = "sha256"

@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"sync"
+	"time"
+)
+
+// portable is a system on package net. Goroutines stand in for the kernel: they
+// block on each socket, and report its readiness to its loop.
+type portable struct {
+	ended   context.Context
+	end     context.CancelFunc
+	running sync.WaitGroup
+	spare   spare
+
+	mu      sync.RWMutex
+	sockets map[int32]*netSocket
+	last    int32
+}
+
+func newPortable() *portable {
+	p := &portable{sockets: map[int32]*netSocket{}}
+	p.ended, p.end = context.WithCancel(context.Background())
+	return p
+}
+
+func (p *portable) newPoller() (poller, Kind, error) {
+	return &netPoller{system: p, woken: make(chan struct{}, 1), timer: time.NewTimer(never)}, Portable, nil
+}
+
+// close gives output that closed sockets still hold a moment to leave.
+func (p *portable) close() {
+	defer time.AfterFunc(stopGrace, p.end).Stop()
+	p.running.Wait()
+	p.end()
+	p.spare.release()
+}
+
+// add gives s a number, as a kernel gives a descriptor.
+func (p *portable) add(s *netSocket) int32 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for {
+		if p.last = max(p.last+1, 0); p.sockets[p.last] == nil {
+			p.sockets[p.last] = s
+			return p.last
+		}
+	}
+}
+
+func (p *portable) socket(fd int32) *netSocket {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.sockets[fd]
+}
+
+func (p *portable) listen(l *net.TCPListener) (int32, error) {
+	s := newNetSocket(p)
+	s.listener, s.local, s.backlog = l, addrPortOf(l.Addr()), make(chan arrival, acceptBurst)
+	p.spare.hold()
+	p.running.Go(s.acceptAll)
+	return p.add(s), nil
+}
+
+func (p *portable) accept(listener int32) (int32, error) {
+	select {
+	case a := <-p.socket(listener).backlog:
+		s := newNetSocket(p)
+		s.start(a.conn)
+		return p.add(s), a.err
+	default:
+		return -1, errAgain
+	}
+}
+
+func (p *portable) turnAway(fd int32, words, _ []byte) {
+	_, _ = p.socket(fd).send(words)
+	p.closeSocket(fd, false)
+}
+
+func (p *portable) connect(local, remote netip.AddrPort) (int32, error) {
+	s := newNetSocket(p)
+	dialer := net.Dialer{KeepAlive: -1}
+	if local.IsValid() {
+		dialer.LocalAddr = net.TCPAddrFromAddrPort(local)
+	}
+	p.running.Go(func() {
+		conn, err := dialer.DialContext(s.closed, "tcp", remote.String())
+		if err == nil {
+			s.start(conn.(*net.TCPConn))
+		} else {
+			s.failDial(errors.Unwrap(err)) // the engine adds a net.OpError of its own
+		}
+	})
+	return p.add(s), nil
+}
+
+func (p *portable) connectError(fd int32) error { return p.socket(fd).failure() }
+
+func (p *portable) localAddress(fd int32) netip.AddrPort {
+	local, _ := p.socket(fd).addresses()
+	return local
+}
+
+func (p *portable) remoteAddress(fd int32) netip.AddrPort {
+	_, remote := p.socket(fd).addresses()
+	return remote
+}
+
+func (p *portable) unacknowledged(fd int32) int { return p.socket(fd).unsent() }
+func (p *portable) shutDownInput(fd int32)      { p.socket(fd).endInput(nil) }
+func (p *portable) shutDownOutput(fd int32)     { p.socket(fd).endOutput() }
+
+func (p *portable) closeSocket(fd int32, reset bool) {
+	s := p.socket(fd)
+	p.mu.Lock()
+	delete(p.sockets, fd)
+	p.mu.Unlock()
+	s.close(reset)
+}
+
+func addrPortOf(a net.Addr) netip.AddrPort {
+	tcp, _ := a.(*net.TCPAddr)
+	return netip.AddrPortFrom(tcp.AddrPort().Addr().Unmap(), tcp.AddrPort().Port())
+}

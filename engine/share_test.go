@@ -1,0 +1,47 @@
+package engine_test
+
+import (
+	"net"
+	"runtime"
+	"testing"
+
+	"throng/engine"
+)
+
+func TestEnginesThatShareASocketStrandNobody(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a listener cannot be duplicated here")
+	}
+	options := engine.Options{MaxConns: 20}
+	contract(t, options, func(r *rig) {
+		r.native("accepts ahead of its loop")
+		options := options
+		options.Kind = r.Kind()
+		engines := []*engine.Engine{r.Engine, newRig(r.T, options).Engine}
+		socket, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+		r.must(err)
+		file, err := socket.File()
+		r.must(err)
+		for _, e := range engines {
+			duplicate, err := net.FileListener(file)
+			r.must(err)
+			_, err = e.Share(duplicate.(*net.TCPListener), newMirror())
+			r.must(err)
+		}
+		address := socket.Addr().String()
+		socket.Close()
+		file.Close()
+
+		var peers []peer
+		for range 40 {
+			peers = append(peers, r.connect(address))
+			peers[len(peers)-1].roundTrip("served")
+		}
+		equal(r, "both are full", engines[0].Full() && engines[1].Full(), true)
+		waiting := r.connect(address)
+		peers[0].Close()
+		waiting.roundTrip("served once there is room")
+		engines[1].SetCrowded(true)
+		r.connect(address).expectLast("")
+	})
+}
