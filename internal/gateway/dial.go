@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -40,11 +41,15 @@ type handshake struct {
 func (k *link) dial(loop *engine.Loop, target *ws.Target, fields []byte) {
 	h := k.gateway.handshakes.Get().(*handshake)
 	*h = handshake{link: k, fields: fields}
+	access := (*k.gateway.access.Load())[k.seat.Backend.URL]
 	k.conn = loop.Dial(target.Address, h)
 	if target.TLS {
-		k.conn.UseTLS(target.TLSConfig(k.gateway.tls))
+		k.conn.UseTLS(target.TLSConfig(access.tls))
 	}
 	k.conn.SetDeadline(k.gateway.config.DialTimeout.Duration)
+	if len(access.credentials) > 0 {
+		fields = slices.Concat(fields, []byte(access.credentials))
+	}
 	h.proof = ws.Request(k.conn, target, fields)
 }
 

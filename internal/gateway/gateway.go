@@ -21,6 +21,10 @@ type Gateway struct {
 	loops    []*engine.Loop
 	counters []counters // by loop
 	current  atomic.Pointer[configured]
+	// access has, by URL, the settings under which each backend was last listed.
+	// A dial takes its credentials from there, so that a reload which changes both
+	// shows no backend the key of another.
+	access atomic.Pointer[map[string]*Settings]
 	// A burst of clients would otherwise leave more garbage than sessions.
 	admissions, handshakes sync.Pool
 
@@ -43,24 +47,42 @@ func New(e *engine.Engine, ledger *pool.Ledger, settings *Settings, log *slog.Lo
 	g.handshakes.New = func() any { return new(handshake) }
 	first := &configured{Gateway: g, Settings: settings}
 	g.current.Store(first)
+	g.access.Store(new(map[string]*Settings))
 	g.pool = pool.New(ledger, first.poolOptions(), nil)
 	return g
 }
 
-// Configure applies new settings, and replaces the ready connections if they
-// differ. Calls must not overlap.
-func (g *Gateway) Configure(settings *Settings) {
+// Configure applies new settings with the backends that they are meant for, and
+// replaces the ready connections if the settings differ. Calls of Configure and
+// SetBackends must not overlap.
+func (g *Gateway) Configure(settings *Settings, list []pool.Spec) {
 	old := g.current.Load()
 	next := &configured{Gateway: g, Settings: settings, generation: old.generation}
 	if !settings.sameConnections(old.Settings) {
 		next.generation++
 	}
+	g.noteAccess(settings, list)
 	g.pool.Configure(next.poolOptions())
 	g.current.Store(next)
+	g.pool.SetBackends(list)
 }
 
 // SetBackends replaces the list of backends. Sessions on those that go, go on.
-func (g *Gateway) SetBackends(list []pool.Spec) { g.pool.SetBackends(list) }
+func (g *Gateway) SetBackends(list []pool.Spec) {
+	g.noteAccess(g.current.Load().Settings, list)
+	g.pool.SetBackends(list)
+}
+
+func (g *Gateway) noteAccess(settings *Settings, list []pool.Spec) {
+	old, access := *g.access.Load(), map[string]*Settings{}
+	for _, b := range g.pool.Status().Backends { // a removed one is among them while it has a seat
+		access[b.URL] = old[b.URL]
+	}
+	for _, b := range list {
+		access[b.URL] = settings
+	}
+	g.access.Store(&access)
+}
 
 // Stop refuses further clients and closes the ready connections. Sessions go on.
 func (g *Gateway) Stop() { g.pool.Stop() }

@@ -35,8 +35,10 @@ func (g *configured) isPlain(r web.Request) bool {
 }
 
 func (g *configured) newDirect(c *engine.Conn, r web.Request, pass *auth.Pass) *direct {
-	fields := endToEnd(r.Header, func(name string) bool { return describesClient(name) || g.credentials.Has(name) })
-	fields = append(fields, g.credentials...)
+	fields := endToEnd(r.Header, func(name string) bool {
+		hyphenated := strings.ReplaceAll(name, "_", "-") // as CGI and its heirs read it
+		return describesClient(hyphenated) || g.credentials.Has(hyphenated) || g.credentials.Has(name)
+	})
 	host, _ := r.Header.Get("Host")
 	scheme := "http"
 	if c.TLS() != nil || pass.HTTPS() {
@@ -59,9 +61,7 @@ func clientAddress(c *engine.Conn, pass *auth.Pass) netip.Addr {
 }
 
 // describesClient matches the fields that a backend takes a proxy's word for.
-// CGI and its heirs read an underscore as a hyphen.
 func describesClient(name string) bool {
-	name = strings.ReplaceAll(name, "_", "-")
 	return strings.HasPrefix(name, "x-forwarded-") || name == "forwarded" || name == "x-real-ip"
 }
 

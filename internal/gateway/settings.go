@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"reflect"
-	"slices"
 
 	"throng/internal/config"
 	"throng/internal/httphead"
@@ -32,9 +31,9 @@ func NewSettings(p config.Pool, limits ws.Limits, logSessions bool) (*Settings, 
 		return nil, err
 	}
 	p.Backends, p.Database, p.Query, p.Sync = nil, "", "", config.Duration{} // SetBackends is told of these
-	s := &Settings{config: p, limits: &limits, logSessions: logSessions, credentials: []byte(lines), fields: []byte(lines)}
+	s := &Settings{config: p, limits: &limits, logSessions: logSessions, credentials: []byte(lines)}
 	if p.Subprotocol != "" {
-		s.fields = ws.AppendField(slices.Clip(s.fields), ws.ProtocolField, p.Subprotocol)
+		s.fields = ws.AppendField(nil, ws.ProtocolField, p.Subprotocol)
 	}
 	s.tls = &tls.Config{ServerName: p.TLS.ServerName, ClientSessionCache: tls.NewLRUClientSessionCache(0)}
 	if p.TLS.CA != "" {
@@ -52,5 +51,5 @@ func NewSettings(p config.Pool, limits ws.Limits, logSessions bool) (*Settings, 
 // sameConnections reports whether a ready connection made under old is as good as a new one.
 func (s *Settings) sameConnections(old *Settings) bool {
 	return reflect.DeepEqual(s.config, old.config) && *s.limits == *old.limits &&
-		bytes.Equal(s.fields, old.fields) && s.tls.RootCAs.Equal(old.tls.RootCAs)
+		bytes.Equal(s.credentials, old.credentials) && s.tls.RootCAs.Equal(old.tls.RootCAs)
 }

@@ -144,20 +144,20 @@ func (x *change) configureLists() error {
 	both := maps.Clone(x.gateways)
 	maps.Copy(both, x.before)
 	x.server.gateways.Store(&both)
+	x.server.feed.hold(x.before)
 	return x.server.lists.Configure(x.config.Pools)
 }
 
 func (x *change) undo() {
 	x.server.gateways.Store(&x.before)
+	x.server.feed.release(nil)
 	stopGateways(x.gateways, x.before)
 	closePorts(x.ports, x.server.ports)
 }
 
 func (x *change) commit() {
 	s := x.server
-	for name, g := range x.gateways {
-		g.Configure(x.settings[name])
-	}
+	s.feed.release(x.settings)
 	s.gateways.Store(&x.gateways)
 	// Neither refuses what the configuration's own checks have passed.
 	if err := errors.Join(s.web.Update(s.webOptions(x.config), x.routes...), s.engine.SetLimits(engineOptions(x.config, s.log))); err != nil {

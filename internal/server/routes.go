@@ -77,5 +77,5 @@ func (s *Server) setBackends(name string, list []backends.Backend) {
 		}
 		specs = append(specs, pool.Spec{URL: b.URL, Target: target, Capacity: b.Capacity, Drained: b.Draining})
 	}
-	g.SetBackends(specs)
+	s.feed.pass(name, g, specs)
 }

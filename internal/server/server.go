@@ -45,6 +45,7 @@ type Server struct {
 	admin   *admin.Port
 
 	gateways atomic.Pointer[map[string]*gateway.Gateway]
+	feed     feed
 
 	mu       sync.Mutex // held for a whole reload
 	config   *config.Config
