@@ -40,6 +40,9 @@ func (s *session) throttle() {
 	if wait := s.pass.Message(c.Loop().Now()); wait > 0 {
 		s.needTimers().throttled = s.age() + wait
 		c.Pause()
+		if s.timers.hungUp > 0 {
+			s.awaitBacklog() // this wait is ours, not the backend's
+		}
 		s.schedule()
 	}
 }
