@@ -59,9 +59,13 @@ func (s *session) part(why Ending, code int, reason string) {
 	if !s.route.gateway.current.Load().logSessions {
 		return
 	}
+	client := netip.AddrFrom16(s.client).Unmap()
+	if client.IsUnspecified() { // a reload has turned the lines on since it began
+		client = clientAddress(s.end.Conn(), s.pass)
+	}
 	k.gateway.log.LogAttrs(context.Background(), slog.LevelInfo, "session",
 		slog.String("route", s.route.config.Path),
-		slog.String("client", netip.AddrFrom16(s.client).Unmap().String()),
+		slog.String("client", client.String()),
 		slog.String("subject", s.pass.Subject()),
 		slog.String("backend", k.seat.Backend.Name()),
 		slog.Duration("duration", s.age().Round(time.Millisecond)),
