@@ -57,19 +57,21 @@ func (h *hub) publish(changes []auction.Change) {
 	defer h.mu.Unlock()
 	for _, change := range changes {
 		view := change.Lot
+		var crowds []*crowd
 		if f := h.feeds[view.Lot]; f != nil && (change.Rewound || view.Seq > f.newest.Load().view.Seq) {
-			f.newest.Store(&edition{view: view})
-			for _, c := range f.crowds {
-				if c != nil && !c.stale.Swap(true) {
-					c.desk.deliver(delivery{stale: c})
-				}
-			}
+			f.newest.Store(&edition{view: view}) // first, so that no update is older than a notice before it
+			crowds = f.crowds
 		}
 		for _, bidder := range change.Outbid {
 			h.tell(bidder, view, false)
 		}
 		if change.Winner != "" {
 			h.tell(change.Winner, view, true)
+		}
+		for _, c := range crowds {
+			if c != nil && !c.stale.Swap(true) {
+				c.desk.deliver(delivery{stale: c})
+			}
 		}
 	}
 }

@@ -63,7 +63,7 @@ func biddingWar(t *testing.T, ada, ben *window) {
 	ben.confirm("$50.00")
 	ben.await("#price", "$20.50")
 	ada.await("#standing", "You have been outbid. Your maximum is $20.00.")
-	ada.await("#events", "Paddle 2 leads")
+	ada.await("#events", "Paddle 2 bid")
 	ada.await("#chart-prices", "$20.50$10.00")
 	ada.press("#buy")
 	ada.confirm("$100.00")
@@ -167,7 +167,7 @@ func catalogue(t *testing.T, w *window) {
 	w.await("h1:focus", markup)
 	sound()
 	first := sale.Place(odd.Lot, "ben", 2000)
-	w.await("#events", "Paddle 1 leads")
+	w.await("#events", "Paddle 1 bid")
 	if _, err := sale.Void(t.Context(), odd.Lot, first.Seq, "a mistake"); err != nil {
 		t.Fatal(err)
 	}

@@ -80,7 +80,6 @@ function renderControls(lot) {
   const money = (amount) => formatMoney(BigInt(amount), lot);
   const [, standing, tone] = standingWords(lot) ?? ["", ""];
   write($("standing"), standing, tone);
-  $("standing").hidden = !standing;
 
   const [bid, own] = [pending(id), sale.standing(lot)];
   const ready = sale.canBid() && lot.state === "open" && !bid;

@@ -55,11 +55,10 @@ function record(lot) {
 
 function describe({ paddle, leader, voided, bids = 1 }, own) {
   const name = (n) => (n === own ? "You" : `Paddle ${n}`);
-  const leads = `${name(leader)} ${leader === own ? "lead" : "leads"}`;
   if (voided) return `${name(paddle)} bid; voided`;
-  if (bids > 1) return `${leads} after ${count(bids, "more bid")}`;
-  if (paddle === leader) return leads;
-  return `${leads} after ${paddle === own ? "your bid" : paddle ? `a bid by paddle ${paddle}` : "another bid"}`;
+  if (bids > 1) return `${name(leader)} led after ${count(bids, "more bid")}`;
+  if (paddle === leader) return `${name(leader)} bid`;
+  return `${name(leader)} kept the lead${paddle ? ` against ${name(paddle).toLowerCase()}` : ""}`;
 }
 
 function row(event, lot, own) {

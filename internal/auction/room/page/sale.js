@@ -55,7 +55,7 @@ const hello = () => token && link.live && link.send({ type: "hello", tag: helloT
 export function signIn(fresh) {
   savedToken.set((token = fresh));
   parts.clear();
-  bidder = null;
+  [bidder, refusal] = [null, ""];
   hello();
 }
 
