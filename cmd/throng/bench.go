@@ -22,7 +22,7 @@ func newBenchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench URL",
 		Short: "Put a server under load, and say what the limit was",
-		Long: "Bench sends messages to a ws://, http:// or tcp:// (lines) server and times the replies.\n" +
+		Long: "Bench sends messages to a ws[s]://, http[s]:// or tcp:// (lines) server and times the replies.\n" +
 			"With a rate, latency counts from when each message was due. Without one, each\n" +
 			"connection sends again as soon as it is answered.",
 		Example: "  throng bench ws://127.0.0.1:8080/echo -c 1000 -r 5 --verify --html report.html\n" +

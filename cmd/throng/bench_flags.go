@@ -35,7 +35,7 @@ type benchFlags struct {
 
 	connections, messageRate, rate amount
 	connectRate, size, message     string
-	messageFile, audioFile         string
+	messageFile, audioFile, caFile string
 	byteRate                       uint32
 	sourceIPs, require             []string
 	json, html                     string
@@ -74,6 +74,8 @@ func (f *benchFlags) declare(cmd *cobra.Command) {
 	set.BoolVar(&plan.Binary, "binary", false, "send binary WebSocket messages instead of text")
 	set.StringArrayVarP(&plan.Headers, "header", "H", nil, "add a `HEADER`, written 'Name: value'")
 	set.StringVarP(&plan.Method, "method", "X", "", "the HTTP `METHOD` (default GET, or POST with a message or --verify)")
+	set.StringVar(&f.caFile, "ca", "", "trust the certificates in this PEM `FILE` instead of the system's")
+	set.BoolVar(&plan.Trust.Insecure, "insecure", false, "accept any certificate")
 	set.BoolVar(&plan.Verify, "verify", false, "check that each reply equals its message")
 	set.StringArrayVar(&f.require, "require", nil, "exit with 1 unless `CONDITION` holds, such as 'p99<10ms' or 'rate>=5000'")
 	set.BoolVar(&f.options.FindRate, "find-rate", false, "search for the highest rate that meets --require")
@@ -103,6 +105,7 @@ func checkCombination(given func(string) bool) error {
 		{"rate", []string{"message-rate"}},
 		{"size", []string{"message", "message-file"}},
 		{"message", []string{"message-file"}},
+		{"ca", []string{"insecure"}},
 		{"idle", append(exchange, "stream")},
 		{"stream", exchange},
 		{"stream-until", []string{"stream-quiet"}},
@@ -140,7 +143,7 @@ func (f *benchFlags) complete(cmd *cobra.Command, url string) (err error) {
 		return err
 	}
 	for _, step := range []func() error{
-		f.readConnectRate, f.readSources, f.readAudio, func() error { return f.readMessage(given) }, plan.Check, f.checkPIDs, f.checkOutputs,
+		f.readConnectRate, f.readSources, f.readCA, f.readAudio, func() error { return f.readMessage(given) }, plan.Check, f.checkPIDs, f.checkOutputs,
 	} {
 		if err := step(); err != nil {
 			return err
@@ -173,6 +176,16 @@ func (f *benchFlags) readSources() error {
 		}
 		f.plan.SourceIPs = append(f.plan.SourceIPs, ip.Unmap())
 	}
+	return nil
+}
+
+func (f *benchFlags) readCA() (err error) {
+	if f.caFile == "" {
+		return nil
+	} else if f.plan.Trust.CA, err = readBounded(f.caFile); err != nil {
+		return fmt.Errorf("--ca: %w", err)
+	}
+	f.plan.Trust.CA = bytes.TrimPrefix(f.plan.Trust.CA, []byte("\ufeff"))
 	return nil
 }
 
@@ -245,7 +258,7 @@ func (f *benchFlags) checkPIDs() error {
 
 // checkOutputs finds a path that cannot be written now, rather than after a long run.
 func (f *benchFlags) checkOutputs() error {
-	taken := []string{filepath.Clean(f.messageFile), filepath.Clean(f.audioFile)}
+	taken := []string{filepath.Clean(f.messageFile), filepath.Clean(f.audioFile), filepath.Clean(f.caFile)}
 	for _, path := range []string{f.json, f.html} {
 		if path == "" {
 			continue

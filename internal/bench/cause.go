@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"crypto/tls"
 	"errors"
 	"io"
 	"syscall"
@@ -19,10 +20,13 @@ var (
 	errUnexpected       = errors.New("a reply came that no message was waiting for")
 )
 
-// causeOf names the error that ended a connection, in its handshake or after.
-func causeOf(err error, inHandshake bool) report.Cause {
+// causeOf names the error that ended a connection.
+func causeOf(err error, otherwise report.Cause) report.Cause {
 	if refused, ok := errors.AsType[*ws.RefusedError](err); ok {
 		return report.CauseStatus(refused.Status)
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return report.CauseCertificate
 	}
 	for _, known := range []struct {
 		cause report.Cause
@@ -49,8 +53,5 @@ func causeOf(err error, inHandshake bool) report.Cause {
 			}
 		}
 	}
-	if inHandshake {
-		return report.CauseHandshake
-	}
-	return report.CauseOther
+	return otherwise
 }

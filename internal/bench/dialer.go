@@ -71,6 +71,9 @@ func (d *dialer) attempt(l *link, now time.Duration) {
 		from = netip.AddrPortFrom(plan.SourceIPs[l.id%n], 0)
 	}
 	l.conn, l.heard = d.shard.loop.DialFrom(from, d.address, l), now
+	if d.shard.tls != nil {
+		l.conn.UseTLS(d.shard.tls)
+	}
 	wait := l.dialled + plan.Timeout - now
 	if patience := d.window.Patience(int(l.retries)); patience > 0 && d.automatic() {
 		wait = min(wait, patience)
@@ -82,12 +85,13 @@ func (d *dialer) attempt(l *link, now time.Duration) {
 // only after a second, by when the listen queue has long been empty.
 func (d *dialer) overdue(l *link, now time.Duration) {
 	left := l.dialled + d.shard.job.Plan.Timeout - now
+	connected := l.state == handshaking || l.conn.RemoteAddr().IsValid()
 	switch {
-	case left <= 0 && l.state == handshaking:
+	case left <= 0 && connected:
 		l.lost(errHandshakeTimeout)
 	case left <= 0:
 		l.lost(errConnectTimeout)
-	case l.state == handshaking || !d.automatic() || l.conn.RemoteAddr().IsValid():
+	case connected || !d.automatic():
 		l.conn.SetDeadline(left)
 	default:
 		d.window.Stalled(l.heard, now)

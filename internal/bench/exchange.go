@@ -158,7 +158,7 @@ func (x *exchange) deadline(l *link, now time.Duration) {
 }
 
 func (x *exchange) lost(l *link, err error) {
-	cause := causeOf(err, false)
+	cause := causeOf(err, report.CauseOther)
 	hungUp := cause == report.CauseClosed || cause == report.CauseReset
 	switch mayReturn := x.serial && hungUp && !x.plan.Idle; {
 	case mayReturn && l.answered == l.sent:

@@ -75,7 +75,7 @@ func newGenerator(j job, log io.Writer) (*generator, error) {
 	}
 	g := &generator{engine: e}
 	for i, loop := range e.Loops() {
-		g.shards = append(g.shards, newShard(&j, t.protocol, loop, j.Part+i*j.Of))
+		g.shards = append(g.shards, newShard(&j, t, loop, j.Part+i*j.Of))
 		g.spares = append(g.spares, new(tally))
 	}
 	return g, nil

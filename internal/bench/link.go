@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"throng/engine"
+	"throng/internal/bench/report"
 	"throng/internal/bench/wire"
 )
 
@@ -84,7 +85,13 @@ func (l *link) send(message []byte, binary bool) {
 }
 
 func (l *link) countError(err error) {
-	l.shard.tally.fail(causeOf(err, l.state == handshaking), 1, describe(err))
+	otherwise := report.CauseOther
+	if l.state == handshaking {
+		otherwise = report.CauseHandshake
+	} else if l.state == connecting && l.shard.tls != nil {
+		otherwise = report.CauseTLS
+	}
+	l.shard.tally.fail(causeOf(err, otherwise), 1, describe(err))
 }
 
 func describe(err error) string {

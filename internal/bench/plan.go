@@ -9,6 +9,7 @@ package bench
 import (
 	"bytes"
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"math"
@@ -45,6 +46,7 @@ const (
 type Plan struct {
 	URL string
 	wire.Options
+	Trust       Trust
 	Connections int
 	ConnectRate float64
 	SourceIPs   []netip.Addr
@@ -93,6 +95,7 @@ type target struct {
 	url      *url.URL
 	port     uint16
 	protocol wire.Protocol
+	tls      *tls.Config
 }
 
 func (p *Plan) target() (target, error) {
@@ -118,13 +121,17 @@ func (p *Plan) target() (target, error) {
 	if err != nil || port == 0 {
 		return target{}, errors.New("the URL needs a port from 1 to 65535")
 	}
-	return target{u, uint16(port), protocol}, nil
+	config, err := p.Trust.config(u, p.Headers)
+	return target{u, uint16(port), protocol, config}, err
 }
 
-// Scheme returns the URL's scheme in lower case, whether or not it is valid.
+// Scheme returns the URL's scheme in lower case, valid or not, and without the s of TLS.
 func (p *Plan) Scheme() string {
 	scheme, _, _ := strings.Cut(strings.TrimSpace(p.URL), "://")
-	return strings.ToLower(scheme)
+	if scheme = strings.ToLower(scheme); scheme == "wss" || scheme == "https" {
+		return scheme[:len(scheme)-1]
+	}
+	return scheme
 }
 
 // Check refuses a plan that makes no sense, without touching the network.
@@ -151,7 +158,7 @@ func (p *Plan) Check() error {
 	case scheme == "ws" && !p.Binary && !utf8.Valid(p.Message):
 		return errors.New("the message is not UTF-8, which a WebSocket's text must be: add --binary")
 	case scheme != "ws" && (p.Binary || p.Stream != nil):
-		return errors.New("--binary and --stream are only for ws://")
+		return errors.New("--binary and --stream are only for ws:// and wss://")
 	case p.Stream != nil:
 		return p.Stream.check()
 	}

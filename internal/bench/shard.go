@@ -39,8 +39,8 @@ type scenario interface {
 // A shard is one loop's share of the connections: every stride-th from first on.
 // Only that loop may touch it. Its times count from epoch.
 type shard struct {
-	job           *job
-	protocol      wire.Protocol
+	job *job
+	target
 	loop          *engine.Loop
 	epoch         time.Time
 	first, stride int
@@ -59,8 +59,8 @@ type shard struct {
 	next       int
 }
 
-func newShard(j *job, protocol wire.Protocol, loop *engine.Loop, first int) *shard {
-	s := &shard{job: j, protocol: protocol, loop: loop, epoch: time.Now(), first: first, stride: j.Of * j.Loops, tally: new(tally), end: never}
+func newShard(j *job, t target, loop *engine.Loop, first int) *shard {
+	s := &shard{job: j, target: t, loop: loop, epoch: time.Now(), first: first, stride: j.Of * j.Loops, tally: new(tally), end: never}
 	s.alarm = loop.NewAlarm(s.tickDue)
 	s.dialer.init(s)
 	if j.Plan.Stream != nil {

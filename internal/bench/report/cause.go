@@ -27,6 +27,8 @@ const (
 	CauseConnectTimeout   Cause = "connect_timeout"   // no TCP connection in time
 	CauseHandshakeTimeout Cause = "handshake_timeout" // connected, but no upgrade in time
 	CauseHandshake        Cause = "handshake_failed"
+	CauseTLS              Cause = "tls_failed"
+	CauseCertificate      Cause = "untrusted_certificate"
 )
 
 // Failures of an open connection or of one message.

@@ -35,6 +35,11 @@ func serverFailed(r *Result) *Verdict {
 	case CauseHandshakeTimeout:
 		return verdict(LimitServer, "Check that it speaks this protocol and has file descriptors left, and lower --connect-rate.",
 			"The server left %s waiting for a handshake.", connections)
+	case CauseCertificate:
+		return verdict(LimitServer, "Give its authority's certificate with --ca FILE and use a name that it covers, or skip the check with --insecure.",
+			"The server's certificate was not trusted on %s.", connections)
+	case CauseTLS:
+		return verdict(LimitServer, "Check that this port speaks TLS 1.2 or later, and asks for no client certificate.", "The TLS handshake failed on %s.", connections)
 	case CauseHandshake, CauseProtocol:
 		return verdict(LimitServer, "Check the URL's scheme, port and path.", "The server's answer broke the protocol on %s.", connections)
 	case CauseReset, CauseClosed:

@@ -63,23 +63,26 @@ type Options struct {
 
 // New returns the protocol for u's scheme, and its default port, if it has one.
 func New(u *url.URL, options Options) (p Protocol, port string, err error) {
-	if options.Method != "" && u.Scheme != "http" {
-		return nil, "", errors.New("--method is only for http://")
+	if options.Method != "" && u.Scheme != "http" && u.Scheme != "https" {
+		return nil, "", errors.New("--method is only for http:// and https://")
+	}
+	if port = "80"; u.Scheme == "wss" || u.Scheme == "https" {
+		port = "443"
 	}
 	switch u.Scheme {
-	case "ws":
+	case "ws", "wss":
 		p, err = newWebSocket(u, options)
-		return p, "80", err
-	case "http":
+		return p, port, err
+	case "http", "https":
 		p, err = newHTTP(u, options)
-		return p, "80", err
+		return p, port, err
 	case "tcp":
 		if len(options.Headers) > 0 || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" {
 			err = errors.New("tcp:// has no path, query or headers: did you mean ws:// or http://?")
 		}
 		return lines{}, "", err
 	}
-	return nil, "", fmt.Errorf("the scheme %q is not supported: use ws://, http:// or tcp://", u.Scheme)
+	return nil, "", fmt.Errorf("the scheme %q is not supported: use ws://, wss://, http://, https:// or tcp://", u.Scheme)
 }
 
 // parseHeaders returns the Host to send and the other fields. It refuses those
