@@ -56,3 +56,33 @@ var (
 	ErrBusy       = errors.New("the queue is full")
 	ErrClosed     = errors.New("the connection is closed")
 )
+
+// Funcs is a Handler made of functions, any of which may be nil. Without Data,
+// input is discarded.
+type Funcs struct {
+	Data  func(c *Conn, data []byte) int
+	Event func(c *Conn, event Event)
+	Close func(c *Conn, err error)
+}
+
+// OnData calls Data.
+func (f Funcs) OnData(c *Conn, data []byte) int {
+	if f.Data == nil {
+		return len(data)
+	}
+	return f.Data(c, data)
+}
+
+// OnEvent calls Event.
+func (f Funcs) OnEvent(c *Conn, event Event) {
+	if f.Event != nil {
+		f.Event(c, event)
+	}
+}
+
+// OnClose calls Close.
+func (f Funcs) OnClose(c *Conn, err error) {
+	if f.Close != nil {
+		f.Close(c, err)
+	}
+}

@@ -85,7 +85,7 @@ func (s *lines) OnEvent(c *engine.Conn, event engine.Event) {
 		c.Resume()
 	case engine.EOF:
 		if last := c.Unread(); len(last) > 0 && s.fits(c, last) && s.offer(c, last) {
-			c.SetHandler(answered{})
+			c.SetHandler(engine.Funcs{}) // or it would be answered again at the next EOF
 		}
 	case engine.Silent:
 		fail(c, fmt.Sprintf("nothing arrived within idle_timeout (%v)", s.IdleTimeout))
@@ -102,13 +102,6 @@ func fail(c *engine.Conn, why string) {
 	c.Write([]byte("error: " + why + "\n"))
 	c.Close()
 }
-
-// answered serves a connection whose last line, which had no ending, is dealt with.
-type answered struct{}
-
-func (answered) OnData(_ *engine.Conn, data []byte) int { return len(data) }
-func (answered) OnEvent(*engine.Conn, engine.Event)     {}
-func (answered) OnClose(*engine.Conn, error)            {}
 
 func text(line []byte) []byte {
 	if line, ended := bytes.CutSuffix(line, []byte("\n")); ended {
