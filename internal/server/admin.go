@@ -1,6 +1,7 @@
 package server
 
 import (
+	"log/slog"
 	"net/netip"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -12,21 +13,31 @@ import (
 )
 
 // startAdmin comes last, since it reports the server ready.
-func (s *Server) startAdmin(c *config.Config) error {
+func (s *Server) startAdmin(c *config.Config) (err error) {
 	if c.Admin.Listen == config.Off {
 		return nil
 	}
-	token, err := auth.AdminToken(c.Data)
-	if err != nil {
-		s.log.Warn("there is no admin token, so the admin port serves only health and metrics", "cause", err)
-	}
-	options := admin.Options{Listen: c.Admin.Listen, Token: token, Logger: s.log, Engine: s.engine, Lists: s.lists, Gateway: s.Gateway}
-	options.Services = append(options.Services, admin.Service{Metrics: s.reloads})
+	options := admin.Options{Listen: c.Admin.Listen, Logger: s.log, Engine: s.engine, Lists: s.lists, Gateway: s.Gateway}
+	options.Services = append(options.Services, admin.Service{Metrics: s.reloads}, s.auctionAdmin())
 	if s.leases != nil {
 		options.Services = append(options.Services, admin.Service{Metrics: leaseMetrics(s.leases)})
 	}
+	if s.worker != nil {
+		options.Listener, options.Token = s.worker.Admin, s.worker.Token
+	} else {
+		options.Token = AdminToken(c, s.log)
+	}
 	s.admin, err = admin.Start(options)
 	return err
+}
+
+// AdminToken returns the admin port's token, or else logs why there is none.
+func AdminToken(c *config.Config, log *slog.Logger) string {
+	token, err := auth.AdminToken(c.Data)
+	if err != nil {
+		log.Warn("there is no admin token, so the admin port serves only health and metrics", "cause", err)
+	}
+	return token
 }
 
 // AdminAddr returns the admin port's address, which is not valid if it is off.
@@ -37,7 +48,8 @@ func (s *Server) AdminAddr() netip.AddrPort {
 	return s.admin.Addr()
 }
 
-func newReloadCounter() *prometheus.CounterVec {
+// NewReloadCounter returns the metric that NoteReload counts in.
+func NewReloadCounter() *prometheus.CounterVec {
 	reloads := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "throng_reloads_total", Help: "Reloads of the configuration."}, []string{"result"})
 	reloads.WithLabelValues(reloadApplied)
 	reloads.WithLabelValues(reloadFailed)

@@ -50,6 +50,13 @@ func (x *change) openPorts() (err error) {
 		}
 		p := &port{address: l.Address}
 		p.handler.Store(&x.handlers[i])
+		if s.worker != nil {
+			if err := s.share(i, p); err != nil {
+				return err
+			}
+			x.ports = append(x.ports, p)
+			continue
+		}
 		if p.listener, err = s.engine.Listen(l.Address, p); err != nil {
 			return fmt.Errorf("%w (choose another address with --listen or in the file)", err)
 		}
@@ -75,6 +82,8 @@ func (s *Server) handler(c *config.Config, l config.Listener) (engine.Handler, e
 	switch l.Service {
 	case config.ServiceEcho:
 		h = echo.Lines(lines)
+	case config.ServiceAuction:
+		h = s.sale.front.Binary()
 	case config.ServiceSHA256:
 		h = echo.Digests(lines)
 	}

@@ -2,10 +2,14 @@ package server
 
 import (
 	"errors"
+	"log/slog"
 	"maps"
 	"slices"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"throng/engine"
+	"throng/internal/auth"
 	"throng/internal/config"
 	"throng/internal/gateway"
 	"throng/web"
@@ -36,14 +40,19 @@ const reloadApplied, reloadFailed = "applied", "failed"
 // connection. If it fails, nothing has changed. It logs either outcome.
 func (s *Server) Reload(load func() (*config.Config, error)) error {
 	err := s.reload(load)
-	if err != nil {
-		s.reloads.WithLabelValues(reloadFailed).Inc()
-		s.log.Error("the reload failed, and nothing has changed", "cause", err)
-	} else {
-		s.reloads.WithLabelValues(reloadApplied).Inc()
-		s.log.Info("reloaded")
-	}
+	NoteReload(s.log, s.reloads, err)
 	return err
+}
+
+// NoteReload logs and counts the outcome of a reload.
+func NoteReload(log *slog.Logger, reloads *prometheus.CounterVec, err error) {
+	if err != nil {
+		reloads.WithLabelValues(reloadFailed).Inc()
+		log.Error("the reload failed, and nothing has changed", "cause", err)
+	} else {
+		reloads.WithLabelValues(reloadApplied).Inc()
+		log.Info("reloaded")
+	}
 }
 
 func (s *Server) reload(load func() (*config.Config, error)) error {
@@ -56,15 +65,15 @@ func (s *Server) reload(load func() (*config.Config, error)) error {
 	if s.stopping {
 		return engine.ErrStopped
 	}
-	fixed := keepFixed(c, s.config)
+	fixed := KeepFixed(c, s.config)
 	if err = s.apply(c); err == nil && len(fixed) > 0 {
 		s.log.Warn("some changes need a restart, and were not applied", "keys", fixed)
 	}
 	return err
 }
 
-// keepFixed undoes the changes that only a restart can make, and names them.
-func keepFixed(c, old *config.Config) (changed []string) {
+// KeepFixed undoes the changes that only a restart can make, and names them.
+func KeepFixed(c, old *config.Config) (changed []string) {
 	keep(&changed, "data", &c.Data, old.Data)
 	keep(&changed, "redis", &c.Redis, old.Redis)
 	keep(&changed, "admin.listen", &c.Admin.Listen, old.Admin.Listen)
@@ -72,6 +81,7 @@ func keepFixed(c, old *config.Config) (changed []string) {
 	keep(&changed, "engine.workers", &c.Engine.Workers, old.Engine.Workers)
 	keep(&changed, "log.level", &c.Log.Level, old.Log.Level)
 	keep(&changed, "log.format", &c.Log.Format, old.Log.Format)
+	keepAuction(&changed, &c.Auction, old.Auction)
 	return changed
 }
 
@@ -89,6 +99,7 @@ type change struct {
 	before   map[string]*gateway.Gateway
 	gateways map[string]*gateway.Gateway
 	settings map[string]*gateway.Settings
+	bidders  *auth.Verifier
 	routes   []web.Route
 	handlers []engine.Handler // by listener
 	ports    []*port
@@ -121,6 +132,9 @@ func (x *change) prepare() (err error) {
 		if x.gateways[name] = x.before[name]; x.gateways[name] == nil {
 			x.gateways[name] = gateway.New(s.engine, s.ledger, settings, s.log)
 		}
+	}
+	if err := x.prepareAuction(); err != nil {
+		return ConfigError{err}
 	}
 	if x.routes, err = s.routes(x.config, x.gateways); err != nil {
 		return err
@@ -159,6 +173,7 @@ func (x *change) commit() {
 	s := x.server
 	s.feed.release(x.settings)
 	s.gateways.Store(&x.gateways)
+	x.commitAuction()
 	// Neither refuses what the configuration's own checks have passed.
 	if err := errors.Join(s.web.Update(s.webOptions(x.config), x.routes...), s.engine.SetLimits(engineOptions(x.config, s.log))); err != nil {
 		s.log.Error("part of the configuration was not applied", "cause", err)

@@ -24,8 +24,13 @@ func (s *Server) routes(c *config.Config, gateways map[string]*gateway.Gateway) 
 		switch r.Service {
 		case config.ServiceGateway:
 			route.Upgrader = guard.Wrap(gateways[r.Pool].Upgrader(r))
+		case config.ServiceAuction:
+			route = s.sale.front.Route(r, guard)
 		case config.ServiceEcho:
 			route.Upgrader = guard.Wrap(echo.Guarded(websocket.Limits(socketLimits(c))))
+			if route.Responder = echo.Requests; !guard.ChecksNothing() {
+				route.Responder, route.Handler = nil, guard.Middleware(route.Responder.Handler())
+			}
 		}
 		routes = append(routes, route)
 	}

@@ -35,13 +35,15 @@ const (
 type Server struct {
 	log     *slog.Logger
 	extra   []web.Route
+	worker  *Worker // nil in a process that serves alone
 	engine  *engine.Engine
 	keeper  *auth.Keeper
 	ledger  *pool.Ledger
 	lists   *backends.Lists
 	reloads *prometheus.CounterVec
-	redis   *redisconn.Conn // nil unless configured, as are the next two
+	redis   *redisconn.Conn // nil unless configured, as are the next three
 	leases  *lease.Keeper
+	sale    *sale
 	admin   *admin.Port
 
 	gateways atomic.Pointer[map[string]*gateway.Gateway]
@@ -56,11 +58,15 @@ type Server struct {
 
 // Start serves a checked configuration, and any further routes. Shutdown stops it.
 func Start(c *config.Config, log *slog.Logger, extra ...web.Route) (*Server, error) {
+	return launch(c, log, nil, extra)
+}
+
+func launch(c *config.Config, log *slog.Logger, worker *Worker, extra []web.Route) (*Server, error) {
 	e, err := engine.New(engineOptions(c, log))
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{config: c, log: log, extra: extra, engine: e, keeper: auth.NewKeeper(log), ledger: pool.NewLedger(), reloads: newReloadCounter()}
+	s := &Server{config: c, log: log, extra: extra, worker: worker, engine: e, keeper: auth.NewKeeper(log), ledger: pool.NewLedger(), reloads: NewReloadCounter()}
 	s.gateways.Store(new(map[string]*gateway.Gateway))
 	if err := s.start(c); err != nil {
 		s.Close()
@@ -94,7 +100,10 @@ func (s *Server) start(c *config.Config) error {
 		}
 		s.leases = lease.Start(s.redis, s.ledger, s.log)
 	}
-	s.lists = backends.New(backends.Options{Data: c.Data, Redis: s.redis, Logger: s.log, Apply: s.setBackends})
+	s.lists = backends.New(backends.Options{Data: c.Data, Redis: s.redis, Logger: s.log, Apply: s.setBackends, NoCapacity: s.noCapacity()})
+	if err := s.startAuction(c); err != nil {
+		return err
+	}
 	if err := s.apply(c); err != nil {
 		return err
 	}
@@ -134,9 +143,11 @@ func (s *Server) Shutdown(ctx context.Context) {
 	for _, g := range *s.gateways.Load() {
 		g.Stop()
 	}
+	s.drainAuction()
 	draining, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	s.engine.Drain(draining)
+	s.settleAuction()
 	if left := s.engine.Stats().Accepted; left > 0 && ctx.Err() == nil {
 		s.log.Info("the drain time is over; closing the rest", "connections", left)
 		s.engine.Disperse(ctx, min(time.Duration(left)*closeGap, max(limit/2, time.Second), maxSpread))
@@ -158,6 +169,7 @@ func (s *Server) stop() {
 	if s.web != nil {
 		s.web.Close()
 	}
+	s.closeAuction()
 	if s.admin != nil {
 		s.admin.Close()
 	}

@@ -1,5 +1,5 @@
-// Package demo is what `throng serve --demo` adds: three backends, routes to
-// try, and a page to try them from.
+// Package demo is what `throng serve --demo` adds: three backends, sample lots,
+// routes to try, and a page to try them from.
 package demo
 
 import (
@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"net/http"
+	"os"
 
 	"throng/internal/config"
 	"throng/internal/server"
@@ -32,10 +33,14 @@ func Config() *config.Config {
 	return c
 }
 
-// A Demo is the built-in backends, which are a server of their own.
-type Demo struct{ backends *server.Server }
+// A Demo is the built-in backends, which are a server of their own, and a throw-away auction.
+type Demo struct {
+	backends *server.Server
+	store    string // the auction's folder
+	tokens   [2]string
+}
 
-// Start starts the backends, and adds a gateway before them to c.
+// Start starts the backends, and adds to c a gateway before them, and the auction.
 func Start(c *config.Config) (*Demo, error) {
 	b := config.Default()
 	b.Admin.Listen, b.Engine = config.Off, c.Engine
@@ -51,11 +56,19 @@ func Start(c *config.Config) (*Demo, error) {
 	}
 	c.Pools = append(c.Pools, pool)
 	c.Routes = append(c.Routes, config.Route{Path: "/gateway", Service: config.ServiceGateway, Pool: pool.Name, Refusal: config.RefusalStatus})
-	return &Demo{backends}, nil
+	d := &Demo{backends: backends}
+	if err := d.addAuction(c); err != nil {
+		d.Stop()
+		return nil, err
+	}
+	return d, nil
 }
 
-// Stop closes the backends at once, so it follows the gateway's drain.
-func (d *Demo) Stop() { d.backends.Close() }
+// Stop closes the backends at once and deletes the auction, so it follows the server's drain.
+func (d *Demo) Stop() {
+	d.backends.Close()
+	_ = os.RemoveAll(d.store) // no later run uses what is left
+}
 
 // Page returns the route of the page.
 func Page() web.Route {
@@ -75,8 +88,14 @@ func (d *Demo) Print(w io.Writer, s *server.Server) {
 	}
 	row("TCP echo", fmt.Sprintf("tcp://%s", addrs[1]))
 	row("TCP sha256", fmt.Sprintf("tcp://%s", addrs[2]))
+	row("Auction", fmt.Sprintf("http://%s/auction/", addrs[0]))
+	row("  in binary", fmt.Sprintf("auction://%s", addrs[len(addrs)-1]))
 	if admin := s.AdminAddr(); admin.IsValid() {
 		row("Dashboard", fmt.Sprintf("http://%s/", admin))
 		row("Metrics", fmt.Sprintf("http://%s/metrics", admin))
+	}
+	_, _ = fmt.Fprintln(w, "\nOpen these in two windows, and bid against each other:")
+	for i, token := range d.tokens {
+		row(fmt.Sprint("Bidder ", i+1), fmt.Sprintf("http://%s/auction/#token=%s", addrs[0], token))
 	}
 }

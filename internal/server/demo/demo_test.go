@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -32,6 +33,7 @@ func TestPageInChromium(t *testing.T) {
 	}
 	c := Config()
 	c.Admin.Listen, c.Listeners[0].Address, c.Limits.Drain.Duration = config.Off, anyLoopbackPort, 0
+	c.Data = t.TempDir()
 	d, err := Start(c)
 	must(err)
 	defer d.Stop()
@@ -47,8 +49,17 @@ func TestPageInChromium(t *testing.T) {
 		must(chromedp.Do(tab, chromedp.Click(chromedp.CSS(section+" button"))))
 		await(fmt.Sprintf(`document.querySelector("%s li")?.firstChild.data === %q`, section, markup))
 	}
+	await(`document.images.length > 0 && [...document.images].every((image) => image.naturalWidth > 0)`)
 	await(`document.documentElement.scrollWidth <= innerWidth`)
 
 	s.Shutdown(context.Background())
-	await(`[...document.querySelectorAll("section")].every((s) => s.querySelector("button").disabled && s.innerText.includes("closed"))`)
+	await(`[...document.querySelectorAll("section[data-path]")].every((s) => s.querySelector("button").disabled && s.innerText.includes("closed"))`)
+}
+
+func TestEachSampleLotHasItsPicture(t *testing.T) {
+	for _, lot := range sampleLots(time.Now()) {
+		if _, err := files.ReadFile("page" + lot.Image); err != nil {
+			t.Error(err)
+		}
+	}
 }
