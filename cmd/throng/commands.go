@@ -10,6 +10,8 @@ func commands() []*cobra.Command {
 		newServeCommand(),
 		newCheckCommand(),
 		newBackendCommand(),
+		newLotCommand(),
+		newBackupCommand(),
 		newTokenCommand(),
 		newVersionCommand(),
 	}

@@ -15,6 +15,7 @@ import (
 
 type tokenFlags struct {
 	file, data string
+	link       string
 	audiences  []string
 	ttl        time.Duration
 }
@@ -22,16 +23,26 @@ type tokenFlags struct {
 func newTokenCommand() *cobra.Command {
 	var f tokenFlags
 	cmd := &cobra.Command{
-		Use:   "token SUBJECT",
-		Short: "Print a signed client token",
-		Args:  cobra.ExactArgs(1),
-		RunE:  func(cmd *cobra.Command, args []string) error { return f.print(cmd, args[0]) },
+		Use:   "token SUBJECT [--link [URL]]",
+		Short: "Print a signed client token, or a bidder's link",
+		Args: func(cmd *cobra.Command, args []string) error {
+			// An optional value after a space reaches cobra as an argument.
+			if f.link == configuredRoom && len(args) == 2 {
+				f.link = args[1]
+				return nil
+			}
+			return cobra.ExactArgs(1)(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error { return f.print(cmd, args[0]) },
 	}
 	flags := cmd.Flags()
 	flags.DurationVar(&f.ttl, "ttl", time.Hour, "how long the token can open sessions")
 	flags.StringArrayVar(&f.audiences, "audience", nil, "make it valid only on routes with this `audience`; may be repeated")
 	flags.StringVar(&f.data, "data", "", "the server's data `folder`, which holds the secret unless THRONG_JWT_SECRET is set")
 	flags.StringVar(&f.file, "config", "", "the `file` that gives the issuer, algorithm and data folder (default "+defaultConfigFile+", if there is one)")
+	flags.StringVar(&f.link, "link", "", "print a link to the auction room at this `URL`, valid there only, and for a week unless --ttl says otherwise")
+	flags.Lookup("link").NoOptDefVal = configuredRoom
+	cmd.MarkFlagsMutuallyExclusive("link", "audience")
 	return cmd
 }
 
@@ -39,6 +50,18 @@ func (f *tokenFlags) print(cmd *cobra.Command, subject string) error {
 	c, err := f.config()
 	if err := errors.Join(err, auth.CheckSubject(subject)); err != nil {
 		return usageError{err}
+	}
+	prefix := ""
+	if cmd.Flags().Changed("link") {
+		room, audience, err := findRoom(c, f.link)
+		if err != nil {
+			return usageError{err}
+		}
+		// A browser sends no fragment, so the token is in no log.
+		prefix, f.audiences = room+"#token=", []string{audience}
+		if !cmd.Flags().Changed("ttl") {
+			f.ttl = linkLife
+		}
 	}
 	data := cmp.Or(f.data, c.Data)
 	secret, err := auth.ReadJWTSecret(data)
@@ -53,7 +76,7 @@ func (f *tokenFlags) print(cmd *cobra.Command, subject string) error {
 	}
 	token, err := auth.Sign(c.JWT, secret, subject, f.audiences, time.Now().Add(f.ttl))
 	if err == nil {
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), token)
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), prefix+token)
 	}
 	return err
 }

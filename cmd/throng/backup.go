@@ -1,0 +1,51 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"throng/internal/auction/operator"
+)
+
+func newBackupCommand() *cobra.Command {
+	var f lotFlags
+	cmd := &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Copy a running auction's lots and bids to a new file",
+		Long: "Copy a running auction's lots and bids to a new SQLite file, from either store.\n" +
+			"To restore it, put it in an empty data folder as auction.db, and start the server.",
+		Example: "  throng backup auction-1800.db",
+		Args:    arguments(1, 1),
+		RunE: f.operate(func(cmd *cobra.Command, client operator.Client, args []string) error {
+			// It could be the only good backup, or the store itself.
+			if _, err := os.Lstat(args[0]); err == nil {
+				return usageError{fmt.Errorf("%s exists; name a new file", args[0])}
+			}
+			if err := writeWhole(args[0], func(file io.Writer) error { return client.Backup(cmd.Context(), file) }); err != nil {
+				return err
+			}
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "saved", args[0])
+			return err
+		}),
+	}
+	f.register(cmd)
+	return cmd
+}
+
+// writeWhole gives a file its name only once all of it is on disk. Only its owner may read it.
+func writeWhole(path string, write func(io.Writer) error) error {
+	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".part")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}

@@ -1,0 +1,281 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"throng/internal/admin"
+	"throng/internal/auction/operator"
+)
+
+// lotFlags say which server's auction a command operates.
+type lotFlags struct{ adminFlags }
+
+func (f *lotFlags) operate(call func(cmd *cobra.Command, client operator.Client, args []string) error) func(*cobra.Command, []string) error {
+	return f.run(func(cmd *cobra.Command, client *admin.Client, args []string) error {
+		return call(cmd, operator.Client{Admin: client}, args)
+	})
+}
+
+func newLotCommand() *cobra.Command {
+	var f lotFlags
+	cmd := &cobra.Command{
+		Use:   "lot",
+		Short: "Import, list, change and export the lots of a running auction",
+		Args:  cobra.NoArgs, // with RunE, this makes a misspelt subcommand an error
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	f.register(cmd)
+	cmd.AddCommand(f.importCommand(), f.listCommand(), f.bidsCommand(), f.extendCommand(), f.voidCommand(), f.exportCommand(),
+		f.holdCommand("pause", "Stop the bidding and the countdown", "open", "scheduled"),
+		f.holdCommand("resume", "End a pause, and add its length to the end", "paused"))
+	return cmd
+}
+
+// arguments requires from least to most of them, none empty, and otherwise shows the example.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most || slices.Contains(args, "") {
+			return fmt.Errorf("write it like this:\n%s", cmd.Example)
+		}
+		return nil
+	}
+}
+
+func (f *lotFlags) importCommand() *cobra.Command {
+	var options operator.ImportOptions
+	cmd := &cobra.Command{
+		Use:     "import FILE",
+		Short:   "Check a CSV catalogue, then add or update its lots; safe to repeat",
+		Example: "  throng lot import catalogue.csv --timezone Europe/Berlin",
+		Args:    arguments(1, 1),
+		RunE: f.operate(func(cmd *cobra.Command, client operator.Client, args []string) error {
+			file, size, err := openCatalogue(args[0])
+			if err != nil {
+				return usageError{err}
+			}
+			defer file.Close()
+			report, err := client.Import(cmd.Context(), file, size, options)
+			if err != nil {
+				return err
+			}
+			for _, note := range report.Notes {
+				cmd.PrintErrln(note)
+			}
+			summary := fmt.Sprintf("%d created, %d updated, %d unchanged, %d refused", report.Created, report.Updated, report.Unchanged, report.Refused)
+			if report.DryRun {
+				summary += " (a dry run: nothing was stored)"
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), summary)
+			return err
+		}),
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&options.DryRun, "dry-run", false, "say what would happen, and store nothing")
+	flags.StringVar(&options.Timezone, "timezone", "", "the `zone` of times that have none, such as Europe/Berlin")
+	flags.StringVar(&options.DateOrder, "date-order", "", "the `order` in a date like 03/04/2027, dmy or mdy, if the file does not show it")
+	flags.StringVar(&options.Decimal, "decimal", "", "the decimal `mark`, point or comma, if the file does not show it")
+	return cmd
+}
+
+// openCatalogue gives a pipe the size -1.
+func openCatalogue(name string) (file *os.File, size int64, err error) {
+	if name == "-" {
+		return os.Stdin, -1, nil
+	}
+	info, err := os.Stat(name)
+	switch {
+	case err != nil:
+		return nil, 0, err
+	case info.IsDir():
+		return nil, 0, fmt.Errorf("%s is a folder; give a CSV file", name)
+	case info.Mode().IsRegular():
+		size = info.Size()
+	default:
+		size = -1
+	}
+	file, err = os.Open(name)
+	return file, size, err
+}
+
+func (f *lotFlags) listCommand() *cobra.Command {
+	var state string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "Show each lot's state and price",
+		Args:  cobra.NoArgs,
+		RunE: f.operate(func(cmd *cobra.Command, client operator.Client, _ []string) error {
+			lots, err := client.List(cmd.Context(), state)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return json.NewEncoder(cmd.OutOrStdout()).Encode(lots)
+			}
+			return printLots(cmd, lots...)
+		}),
+	}
+	cmd.Flags().StringVar(&state, "state", "", "only the lots in this `state`: scheduled, open, paused, sold or unsold")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the lots as the API gives them")
+	return cmd
+}
+
+func (f *lotFlags) bidsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "bids LOT",
+		Short:   "Show the newest bids on a lot, with their bidders and secret maximums",
+		Example: "  throng lot bids 12",
+		Args:    arguments(1, 1),
+		RunE: f.operate(func(cmd *cobra.Command, client operator.Client, args []string) error {
+			newest, err := client.Bids(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			if newest.Total > len(newest.Bids) {
+				cmd.PrintErrf("the newest %d of %d; `throng lot export bids` has all\n", len(newest.Bids), newest.Total)
+			}
+			table := newTable(cmd, "BID\tAT\tPADDLE\tKIND\tAMOUNT\tRESULT\tBIDDER")
+			for _, b := range newest.Bids {
+				if b.Voided {
+					b.Result = "voided"
+				}
+				_, _ = fmt.Fprintf(table, "%d\t%s\t%d\t%s\t%s\t%s\t%q\n", b.Seq, b.At.Local().Format(localTime), b.Paddle, b.Kind, b.Amount.Text, b.Result, b.Bidder)
+			}
+			return table.Flush()
+		}),
+	}
+}
+
+// holdCommand returns pause or resume. With --all, it takes the lots that are in the given states.
+func (f *lotFlags) holdCommand(verb, short string, states ...string) *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use:     verb + " LOT... | --all",
+		Short:   short,
+		Example: fmt.Sprintf("  throng lot %s 12 13\n  throng lot %[1]s --all", verb),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if all {
+				return arguments(0, 0)(cmd, args)
+			}
+			return arguments(1, len(args))(cmd, args)
+		},
+		RunE: f.operate(func(cmd *cobra.Command, client operator.Client, numbers []string) error {
+			if all {
+				lots, err := client.List(cmd.Context(), "")
+				if err != nil {
+					return err
+				}
+				// The lots that end first cannot wait.
+				slices.SortStableFunc(lots, func(a, b operator.Lot) int { return a.EndsAt.Compare(b.EndsAt) })
+				for _, lot := range lots {
+					if slices.Contains(states, lot.State) {
+						numbers = append(numbers, lot.Lot)
+					}
+				}
+			}
+			return changeLots(cmd, client, verb, nil, numbers...)
+		}),
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "every lot that is "+strings.Join(states, " or "))
+	return cmd
+}
+
+func (f *lotFlags) extendCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "extend LOT DURATION",
+		Short:   "Move a lot's end later",
+		Example: "  throng lot extend 12 5m",
+		Args:    arguments(2, 2),
+		RunE: f.operate(func(cmd *cobra.Command, client operator.Client, args []string) error {
+			return changeLots(cmd, client, "extend", operator.Extension{By: args[1]}, args[0])
+		}),
+	}
+}
+
+func (f *lotFlags) voidCommand() *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{
+		Use:     "void LOT BID --reason TEXT",
+		Short:   "Take back a bid and its bidder's later ones",
+		Example: `  throng lot void 12 7 --reason "typed 9990 for 99.90"`,
+		Args:    arguments(2, 2),
+		RunE: f.operate(func(cmd *cobra.Command, client operator.Client, args []string) error {
+			seq, err := strconv.ParseUint(args[1], 10, 64)
+			if err != nil {
+				return usageError{fmt.Errorf("%q is not a bid's number, which `throng lot bids` shows", args[1])}
+			}
+			return changeLots(cmd, client, "void", operator.Voiding{Seq: seq, Reason: reason}, args[0])
+		}),
+	}
+	cmd.Flags().StringVar(&reason, "reason", "", "the `text` that the log keeps")
+	_ = cmd.MarkFlagRequired("reason") // it exists
+	return cmd
+}
+
+func (f *lotFlags) exportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "export [winners | bids [LOT]]",
+		Short:   "Print the winners, or the whole log of bids, as CSV",
+		Example: "  throng lot export winners > winners.csv\n  throng lot export bids > bids.csv",
+		Args: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case len(args) > 0 && args[0] == "bids":
+				return arguments(1, 2)(cmd, args)
+			case len(args) > 0 && args[0] == "winners":
+				return arguments(1, 1)(cmd, args)
+			}
+			return arguments(0, 0)(cmd, args)
+		},
+		RunE: f.operate(func(cmd *cobra.Command, client operator.Client, args []string) error {
+			if len(args) > 0 && args[0] == "bids" {
+				return client.Log(cmd.Context(), strings.Join(args[1:], ""), cmd.OutOrStdout())
+			}
+			return client.Winners(cmd.Context(), cmd.OutOrStdout())
+		}),
+	}
+	return cmd
+}
+
+// changeLots goes on past a lot that refuses, and prints those that were changed.
+func changeLots(cmd *cobra.Command, client operator.Client, verb string, body any, numbers ...string) (failed error) {
+	var changed []operator.Lot
+	for _, number := range numbers {
+		lot, err := client.Change(cmd.Context(), number, verb, body)
+		if failed = errors.Join(failed, err); err == nil {
+			changed = append(changed, lot)
+		} else if refusal, ok := errors.AsType[*admin.Refusal](err); !ok || refusal.Status != http.StatusConflict && refusal.Status != http.StatusNotFound {
+			break
+		}
+	}
+	if len(changed) == 0 && failed != nil {
+		return failed
+	}
+	return errors.Join(failed, printLots(cmd, changed...))
+}
+
+const localTime = "2006-01-02 15:04:05 MST"
+
+func newTable(cmd *cobra.Command, header string) *tabwriter.Writer {
+	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, header)
+	return table
+}
+
+func printLots(cmd *cobra.Command, lots ...operator.Lot) error {
+	table := newTable(cmd, "LOT\tSTATE\tPRICE\tBIDS\tRESERVE\tENDS\tTITLE")
+	for _, l := range lots {
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\t%s\t%s\n", l.Lot, l.State, l.Price.Text, l.Bids,
+			strings.ReplaceAll(l.Reserve, "_", " "), l.EndsAt.Local().Format(localTime), l.Title)
+	}
+	return table.Flush()
+}
