@@ -39,8 +39,8 @@ type Lot struct {
 	State    string    `json:"state"`
 	Price    Money     `json:"price"`
 	Bids     int       `json:"bids"`
-	Leader   int       `json:"leader,omitzero"` // a paddle
-	Reserve  string    `json:"reserve"`         // none, met or not_met
+	Leader   int       `json:"leader,omitempty"` // a paddle
+	Reserve  string    `json:"reserve"`          // none, met or not_met
 	Seq      uint64    `json:"seq"`
 	StartsAt time.Time `json:"starts_at,omitzero"`
 	EndsAt   time.Time `json:"ends_at"`
