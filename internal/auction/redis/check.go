@@ -31,7 +31,8 @@ func (s *Store) check(ctx context.Context) error {
 		if errors.Is(err, ErrNotDurable) {
 			return fmt.Errorf(`%s: %w; change that, or accept the risk with durability = "relaxed"`, address, err)
 		}
-		if err != nil {
+		if err != nil && !s.warned {
+			s.warned = true
 			s.options.Log.Warn("cannot read Redis's settings; bids are safe only with appendonly yes, appendfsync always and maxmemory-policy noeviction",
 				"address", address, "error", err)
 		}

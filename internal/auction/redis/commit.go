@@ -27,6 +27,7 @@ const replicaWait = 1000
 func (s *Store) Commit(ctx context.Context, group store.Group) (store.Receipt, error) {
 	// After any trouble the server may be another one, or have been restarted with other settings.
 	if s.unchecked.Swap(false) {
+		s.synced = false
 		if err := s.check(ctx); err != nil {
 			s.unchecked.Store(true)
 			return store.Receipt{}, fmt.Errorf("%w: %w", store.ErrNotCommitted, err)
@@ -34,7 +35,7 @@ func (s *Store) Commit(ctx context.Context, group store.Group) (store.Receipt, e
 	}
 	s.encode(group)
 	reply, err := s.send(ctx)
-	if err != nil {
+	if s.synced = err == nil; err != nil {
 		s.unchecked.Store(true)
 		s.bytes = nil // the client may still be sending them
 		return store.Receipt{}, err
@@ -69,8 +70,8 @@ func (s *Store) encode(group store.Group) {
 	number(format)
 	arg(append(s.bytes, s.node...))
 	number(int64(group.Outage))
-	// A commit that only confirms must write too, or WAIT would not cover what it confirmed.
-	number(int64(min(s.options.Replicas, 1)))
+	// A commit that only confirms must write too, if WAIT or an fsync has to cover what it confirmed.
+	arg(strconv.AppendBool(s.bytes, s.options.Replicas > 0 || !s.synced))
 	for i := range group.Appends {
 		a := &group.Appends[i]
 		s.keys = append(s.keys, logPrefix+a.Lot)

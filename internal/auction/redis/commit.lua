@@ -5,7 +5,7 @@
 -- ARGV: format, node, outage, whether to write in any case, and then for each append:
 --       lot, version, from, until, waiting, its newest listing or '', a count, and that many events.
 local state, outages, listings, feed, turns = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
-local format, node, knownOutage, mustWrite = ARGV[1], ARGV[2], tonumber(ARGV[3]), ARGV[4] == '1'
+local format, node, knownOutage, mustWrite = ARGV[1], ARGV[2], tonumber(ARGV[3]), ARGV[4] == 'true'
 local call = redis.call
 
 local outageGap = 10000

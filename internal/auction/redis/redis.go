@@ -53,7 +53,9 @@ type Store struct {
 	// unchecked is set while the server's settings may differ from those that were last approved.
 	unchecked atomic.Bool
 
-	// Reused by each commit.
+	// Commit's own.
+	synced     bool // nothing has failed since its last write
+	warned     bool
 	keys, args []string
 	bytes      []byte
 	ends       []int

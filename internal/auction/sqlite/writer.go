@@ -34,6 +34,10 @@ type writer struct {
 	heads map[string]head
 	last  int64
 
+	// synced is false after a crash or a failure, when the file may show a commit that is not yet
+	// on disk. The next one must then write, before it confirms anything.
+	synced bool
+
 	values []any // rows not yet inserted
 	bytes  []byte
 }
@@ -92,6 +96,7 @@ func (w *writer) commit(group store.Group) (receipt store.Receipt, after int64, 
 		_, _ = w.rollback.Exec() // after some errors SQLite has done so already
 		clear(w.heads)
 	}
+	w.synced = err == nil
 	return receipt, after, err
 }
 
@@ -116,7 +121,7 @@ func (w *writer) transact(group store.Group) (receipt store.Receipt, after int64
 	} else if receipt.Misses, err = w.appendAll(group.Appends, receipt.Now); err == nil && w.last > after {
 		_, err = w.moveHeads.Exec(after)
 	}
-	if err == nil && (receipt.Now >= beat.Add(beatEvery) || receipt.Now < beat) {
+	if err == nil && (!w.synced || receipt.Now >= beat.Add(beatEvery) || receipt.Now < beat) {
 		_, err = w.beat.Exec(receipt.Now)
 	}
 	return receipt, after, err

@@ -1,0 +1,132 @@
+package auction
+
+import (
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"throng/internal/auction/redis"
+	"throng/internal/auction/rules"
+	"throng/internal/testenv"
+	"throng/internal/testenv/redistest"
+)
+
+func TestARedisThatCouldLoseBidsIsRefusedUnlessRelaxed(t *testing.T) {
+	t.Parallel()
+	for _, setting := range []string{"appendonly no", "appendfsync everysec", "no-appendfsync-on-rewrite yes", "maxmemory-policy allkeys-lru"} {
+		options := site{url: redistest.Start(t, append(slices.Clone(durable), setting)...).URL()}.options(t)
+		if _, err := Open(t.Context(), options); !errors.Is(err, redis.ErrNotDurable) || !strings.Contains(err.Error(), setting) {
+			t.Errorf("%s: got %v", setting, err)
+		}
+		options.Relaxed = true
+		must(Open(t.Context(), options))(t).Close()
+	}
+}
+
+func TestSettingsThatCannotBeReadGetAWarning(t *testing.T) {
+	t.Parallel()
+	var log strings.Builder
+	options := site{url: redistest.Start(t, `rename-command CONFIG ""`).URL()}.options(t)
+	options.Log = slog.New(slog.NewTextHandler(&log, nil))
+	must(Open(t.Context(), options))(t).Close()
+	if !strings.Contains(log.String(), "WARN") || !strings.Contains(log.String(), "appendfsync") {
+		t.Errorf("got %q", log.String())
+	}
+}
+
+func TestARedisOutOfMemoryIsBusy(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t, durable...)
+	node := site{url: server.URL()}.node(t)
+	listMany(t, node, 1)
+	server.Do("CONFIG", "SET", "maxmemory", "1")
+	expect(t, node, offer("0", "A", 2000), rules.Busy)
+	server.Do("CONFIG", "SET", "maxmemory", "0")
+	if a := expect(t, node, offer("0", "A", 2000), rules.Leading); a.Repeat {
+		t.Error("a busy bid was kept")
+	}
+}
+
+func TestAConnectionCutBetweenCommitAndReplyIsSettledByARepeat(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t, durable...)
+	wire := startLine(t, server.Addr, 0)
+	node, other := site{url: wire.url}.node(t), site{url: server.URL()}.node(t)
+	listMany(t, node, 1)
+	for n, repeater := range []*Service{node, other} {
+		bid := rising("0", "cut off", n)
+		wire.cutAfter.Store(new([]byte(bid.Bidder)))
+		expect(t, node, bid, rules.Unknown)
+		if a := settle(t.Context(), repeater, bid); a.Result != rules.Leading || !a.Repeat || a.Lot.Bids != n+1 {
+			t.Errorf("got %+v", a)
+		}
+		testenv.Eventually(t, "the bid to be shown", func() bool { return node.Lot("0").Bids == n+1 })
+	}
+	audit(t, other)
+}
+
+func TestOnACluster(t *testing.T) {
+	t.Parallel()
+	servers := redistest.StartCluster(t, durable...)
+	one, two := site{url: servers[0].URL()}.node(t), site{url: servers[1].URL()}.node(t)
+	listMany(t, one, 6)
+	crowd := startCrowd(t, 6, one, two)
+	crowd.await(t, 1000)
+	auditAgainst(t, site{url: servers[2].URL()}.node(t), crowd.stop())
+	testenv.Eventually(t, "the nodes to agree", func() bool { return one.Lot("5").Seq == two.Lot("5").Seq })
+}
+
+func TestASentinelFailoverLosesNothingThatAReplicaConfirmed(t *testing.T) {
+	t.Parallel()
+	set := redistest.StartSentinel(t, durable...)
+	s := site{url: set.URL(), replicas: 1}
+	one, two := s.node(t), s.node(t)
+	listMany(t, one, 4)
+	crowd := startCrowd(t, 4, one, two)
+	crowd.await(t, 300)
+	set.Master.Kill()
+	// The new master has no replica, so it can acknowledge nothing until it gets one.
+	testenv.Eventually(t, "the promotion", func() bool {
+		master := must(set.Sentinel.Do("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "throng").AsStrSlice())(t)
+		return strings.Join(master, ":") == set.Replica.Addr
+	})
+	if a := one.Bid(t.Context(), offer("3", "alone", rules.MaxAmount/2)); a.Result != rules.Unknown && a.Result != rules.Busy {
+		t.Errorf("with no replica: got %v", a.Result)
+	}
+	redistest.Start(t, append(slices.Clone(durable), "replicaof "+strings.Replace(set.Replica.Addr, ":", " ", 1))...)
+	crowd.await(t, 300)
+	t.Logf("%d bids in the log", auditAgainst(t, two, crowd.stop()))
+}
+
+func TestANodeFollowsAStoreThatHasLostEvents(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t, durable...)
+	s := site{url: server.URL()}
+	node := s.node(t)
+	listMany(t, node, 3)
+	for _, lot := range []string{"0", "1"} {
+		expect(t, node, offer(lot, "lost", 9000), rules.Leading)
+	}
+	var rewound atomic.Int64
+	defer node.Subscribe(func(changes []Change) {
+		for _, c := range changes {
+			if c.Rewound {
+				rewound.Add(1)
+			}
+		}
+	})()
+	// As after a failover to a replica that lagged: two bids and a whole lot are gone...
+	server.Do("EVAL", `local p = 'throng:{auction}:'
+		redis.call('RPOP', p .. 'log:0') redis.call('RPOP', p .. 'log:1') redis.call('DEL', p .. 'log:2') redis.call('HDEL', p .. 'listings', '2')`, "0")
+	// ...and another bid has taken one's number.
+	expect(t, s.node(t), offer("0", "kept", 2000), rules.Leading)
+	server.Restart()
+	testenv.Eventually(t, "the node to notice", func() bool { return rewound.Load() == 2 && node.Lots().Len() == 2 })
+	if a := settle(t.Context(), node, offer("0", "lost", 9000)); a.Repeat || a.Price != 2050 || node.Lot("1").Bids != 0 || node.Lot("2") != nil {
+		t.Errorf("got %+v", a)
+	}
+	audit(t, node)
+}

@@ -1,0 +1,217 @@
+package auction
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"path/filepath"
+	"strconv"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"throng/internal/auction/rules"
+	"throng/internal/auction/sqlite"
+	"throng/internal/auction/store"
+	"throng/internal/redisconn"
+	"throng/internal/testenv/redistest"
+)
+
+var durable = []string{"appendonly yes", "appendfsync always"}
+
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+// A site is a store, on which any number of nodes can be started.
+type site struct {
+	data, url string
+	replicas  int
+}
+
+func onSQLite(t testing.TB) site { return site{data: t.TempDir()} }
+func onRedis(t testing.TB) site  { return site{url: redistest.Start(t, durable...).URL()} }
+
+var stores = []struct {
+	name string
+	site func(testing.TB) site
+}{{"sqlite", onSQLite}, {"redis", onRedis}}
+
+func onEachStore(t *testing.T, test func(*testing.T, site)) {
+	t.Parallel()
+	for _, kind := range stores {
+		t.Run(kind.name, func(t *testing.T) {
+			t.Parallel()
+			test(t, kind.site(t))
+		})
+	}
+}
+
+func (s site) options(t testing.TB) Options {
+	options := Options{Data: s.data, Replicas: s.replicas, Log: slog.New(slog.DiscardHandler)}
+	if s.url != "" {
+		options.Redis = must(redisconn.Open(s.url))(t)
+		t.Cleanup(options.Redis.Close)
+	}
+	return options
+}
+
+func (s site) node(t testing.TB) *Service {
+	t.Helper()
+	return s.nodeOn(t, s.store(t))
+}
+
+func (s site) store(t testing.TB) store.Store {
+	t.Helper()
+	return must(openStore(t.Context(), s.options(t)))(t)
+}
+
+func (s site) nodeOn(t testing.TB, kept store.Store) *Service {
+	t.Helper()
+	node := must(start(t.Context(), kept, Options{Log: slog.New(slog.DiscardHandler)}))(t)
+	t.Cleanup(func() { node.Close() })
+	return node
+}
+
+// A dial is a clock that stands still between settings.
+type dial struct{ atomic.Int64 }
+
+func (d *dial) now() time.Time    { return time.UnixMilli(d.Load()) }
+func (d *dial) set(to rules.Time) { d.Store(int64(to)) }
+
+func (s site) storeAt(t testing.TB, clock *dial) store.Store {
+	t.Helper()
+	return must(sqlite.Open(t.Context(), filepath.Join(s.data, File), clock.now))(t)
+}
+
+// A hooked store passes its commits through a function of the test's.
+type hooked struct {
+	store.Store
+	commit func(group store.Group, proceed func() (store.Receipt, error)) (store.Receipt, error)
+}
+
+func (h hooked) Commit(ctx context.Context, group store.Group) (store.Receipt, error) {
+	return h.commit(group, func() (store.Receipt, error) { return h.Store.Commit(ctx, group) })
+}
+
+// A deaf store hears of no other node's commits, and so makes its node stale.
+type deaf struct{ store.Store }
+
+func (deaf) Changes(ctx context.Context, after store.Cursor) ([]rules.Event, store.Cursor, error) {
+	<-ctx.Done()
+	return nil, after, ctx.Err()
+}
+
+// listing starts at 1000 and, unless changed, ends in an hour.
+func listing(node *Service, lot string, changes ...func(*rules.Listing)) rules.Listing {
+	l := rules.Listing{Lot: lot, Title: "Lot " + lot, Currency: "USD", Start: 1000, EndsAt: rules.TimeOf(node.Now()).Add(time.Hour)}
+	for _, change := range changes {
+		change(&l)
+	}
+	return l
+}
+
+func endingIn(node *Service, d time.Duration) func(*rules.Listing) {
+	return func(l *rules.Listing) { l.EndsAt = rules.TimeOf(node.Now()).Add(d) }
+}
+
+func list(t testing.TB, node *Service, listings ...rules.Listing) {
+	t.Helper()
+	for _, imported := range must(node.Import(t.Context(), listings, false))(t) {
+		if imported.Outcome != rules.Created {
+			t.Fatalf("%+v", imported)
+		}
+	}
+}
+
+// listMany lists the lots "0" to n-1.
+func listMany(t testing.TB, node *Service, n int, changes ...func(*rules.Listing)) {
+	t.Helper()
+	listings := make([]rules.Listing, n)
+	for i := range listings {
+		listings[i] = listing(node, strconv.Itoa(i), changes...)
+	}
+	list(t, node, listings...)
+}
+
+func offer(lot, bidder string, amount int64) rules.Bid {
+	return rules.Bid{Lot: lot, Bidder: bidder, Request: strconv.FormatInt(amount, 10), Amount: amount}
+}
+
+func expect(t testing.TB, node *Service, bid rules.Bid, want rules.Result) Answer {
+	t.Helper()
+	a := node.Bid(t.Context(), bid)
+	if a.Result != want {
+		t.Fatalf("%+v: got %v, want %v", bid, a.Result, want)
+	}
+	return a
+}
+
+// settle repeats a bid until it has been judged, as a client does.
+func settle(ctx context.Context, node *Service, bid rules.Bid) Answer {
+	for {
+		if a := node.Bid(ctx, bid); (a.Result != rules.Busy && a.Result != rules.Unknown) || ctx.Err() != nil {
+			return a
+		}
+	}
+}
+
+type requestID struct{ lot, bidder, request string }
+
+func idOf(bid rules.Bid) requestID { return requestID{bid.Lot, bid.Bidder, bid.Request} }
+
+// audit judges every bid in the store's logs afresh. It fails unless each log is an unbroken chain
+// whose events are what the rules give, with no request twice. It returns each request's Seq.
+func audit(t testing.TB, node *Service) map[requestID]uint64 {
+	t.Helper()
+	logged, steps := map[requestID]uint64{}, rules.DefaultSteps()
+	var book rules.Book
+	err := node.Log(t.Context(), "", func(r Record) error {
+		if r.Seq == 1 {
+			book = rules.NewBook(r.Lot)
+		}
+		if !r.Follows(book.Version) || r.At < book.At || book.State.Closed() {
+			t.Fatalf("%+v cannot follow %+v", r, book.Progress)
+		}
+		if r.Type == rules.BidPlaced {
+			bid := rules.Bid{Lot: r.Lot, Bidder: r.Bidder, Request: r.Request, Kind: r.Kind, Amount: r.Amount}
+			verdict, again, ok := book.Bid(bid, steps, r.At)
+			if again.Mark = r.Mark; !ok || again != r.Event {
+				t.Fatalf("the log has %+v, and the rules give %+v, %+v", r.Event, verdict, again)
+			}
+			logged[idOf(bid)] = r.Seq
+		}
+		book.Apply(&r.Event)
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return logged
+}
+
+// auditAgainst also fails unless every acknowledged bid is in its place.
+func auditAgainst(t testing.TB, node *Service, acknowledged map[requestID]uint64) (logged int) {
+	t.Helper()
+	found := audit(t, node)
+	for id, seq := range acknowledged {
+		if found[id] != seq {
+			t.Fatalf("%v was acknowledged as event %d, and the log has it as %d", id, seq, found[id])
+		}
+	}
+	if len(acknowledged) == 0 {
+		t.Fatal("no bid was acknowledged")
+	}
+	return len(found)
+}
+
+// rising is a bidder's nth bid on a lot that two may share. It is high enough to be accepted if they take turns.
+func rising(lot, bidder string, n int) rules.Bid {
+	return offer(lot, cmp.Or(bidder, "bidder "+strconv.Itoa(n%2)), 1_000_000+20_000*int64(n))
+}

@@ -1,0 +1,286 @@
+package store_test
+
+import (
+	"database/sql"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"throng/internal/auction/redis"
+	"throng/internal/auction/rules"
+	"throng/internal/auction/sqlite"
+	"throng/internal/auction/store"
+	"throng/internal/database"
+	"throng/internal/redisconn"
+	"throng/internal/testenv"
+	"throng/internal/testenv/redistest"
+)
+
+// A subject is an empty store.
+type subject struct {
+	*testing.T
+	open func() (store.Store, error)
+	// These reach into it, to stand in for time passing and for a later throng.
+	setHeartbeat func(rules.Time)
+	setFormat    func(int)
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func onSQLite(t *testing.T) subject {
+	path := filepath.Join(t.TempDir(), "auction.db")
+	run := func(statement string, value any) {
+		db, err := sql.Open("sqlite", path)
+		check(t, err)
+		defer db.Close()
+		_, err = db.Exec(statement, value)
+		check(t, err)
+	}
+	return subject{
+		T: t, open: func() (store.Store, error) { return sqlite.Open(t.Context(), path, time.Now) },
+		setHeartbeat: func(at rules.Time) { run("update heartbeat set at = ?", at) },
+		setFormat:    func(n int) { run("insert into goose_db_version (version_id, is_applied) values (?, 1)", n) },
+	}
+}
+
+func onRedis(t *testing.T) subject {
+	server := redistest.Start(t, "appendonly yes", "appendfsync always")
+	conn, err := redisconn.Open(server.URL())
+	check(t, err)
+	t.Cleanup(conn.Close)
+	return subject{
+		T: t, open: func() (store.Store, error) {
+			return redis.Open(t.Context(), conn, redis.Options{Log: slog.New(slog.DiscardHandler)})
+		},
+		setHeartbeat: func(at rules.Time) { server.Do("HSET", "throng:{auction}:state", "beat", strconv.Itoa(int(at))) },
+		setFormat:    func(n int) { server.Do("HSET", "throng:{auction}:state", "format", strconv.Itoa(n)) },
+	}
+}
+
+func TestContract(t *testing.T) {
+	for kind, create := range map[string]func(*testing.T) subject{"sqlite": onSQLite, "redis": onRedis} {
+		for name, test := range map[string]func(subject){
+			"keeps every field":       keepsEveryField,
+			"returns what was missed": returnsWhatWasMissed,
+			"obeys its own clock":     obeysItsOwnClock,
+			"lets one of a race win":  letsOneOfARaceWin,
+			"feeds other nodes":       feedsOtherNodes,
+			"records an outage first": recordsAnOutageFirst,
+			"takes large groups":      takesLargeGroups,
+			"refuses a newer format":  refusesANewerFormat,
+		} {
+			t.Run(kind+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				test(create(t))
+			})
+		}
+	}
+}
+
+func (s subject) node() store.Store {
+	s.Helper()
+	node, err := s.open()
+	check(s.T, err)
+	s.Cleanup(func() { check(s.T, node.Close()) })
+	return node
+}
+
+func (s subject) commit(node store.Store, appends ...store.Append) store.Receipt {
+	s.Helper()
+	receipt, err := node.Commit(s.Context(), store.Group{Appends: appends})
+	check(s.T, err)
+	return receipt
+}
+
+func (s subject) log(node store.Store, lot string, after uint64) (events []rules.Event) {
+	s.Helper()
+	check(s.T, node.Log(s.Context(), lot, after, store.Collect(&events)))
+	return events
+}
+
+func (s subject) equal(got, want any) {
+	s.Helper()
+	if !reflect.DeepEqual(got, want) {
+		s.Fatalf("got  %+v\nwant %+v", got, want)
+	}
+}
+
+// chain makes a listing and n-1 bids.
+func chain(lot string, n int) []rules.Event {
+	events := []rules.Event{{Type: rules.LotListed, Listing: &rules.Listing{Lot: lot, Title: "Title"}}}
+	for range n - 1 {
+		events = append(events, rules.Event{Type: rules.BidPlaced, Bidder: "A", Paddle: 1})
+	}
+	return link(lot, events)
+}
+
+func link(lot string, events []rules.Event) []rules.Event {
+	var last rules.Version
+	for i := range events {
+		e := &events[i]
+		e.Lot, e.Parent, e.Version = lot, last.Mark, rules.Version{Seq: last.Seq + 1, Mark: rand.Uint32()}
+		last = e.Version
+	}
+	return events
+}
+
+func adding(events ...rules.Event) store.Append {
+	first := events[0]
+	return store.Append{Lot: first.Lot, After: rules.Version{Seq: first.Seq - 1, Mark: first.Parent}, Until: rules.Never, Events: events}
+}
+
+func confirming(e rules.Event) store.Append {
+	return store.Append{Lot: e.Lot, After: e.Version, Until: rules.Never}
+}
+
+func keepsEveryField(s subject) {
+	const lot, large = "7 {a}\x00é'", rules.MaxAmount*10 + 1 // more digits than Lua prints
+	progress := rules.Progress{At: 5, State: rules.Paused, Price: large, Leader: "Zoë", LeaderPaddle: 2, Maximum: large + 2, Bids: 3, Paddles: 4, End: rules.Never, PausedAt: 4}
+	relisted := &rules.Listing{Lot: lot, Title: "t", Description: "d\n", Image: "i", Currency: "JPY", Start: 1, Reserve: 2, BuyNow: large, StartsAt: 3, EndsAt: 4, SoftClose: time.Hour}
+	events := link(lot, []rules.Event{
+		{Type: rules.LotListed, Listing: &rules.Listing{Lot: lot}},
+		{Type: rules.BidPlaced, Bidder: "Zoë", Paddle: 2, Request: "\xff", Kind: rules.Exact, Amount: large, Result: rules.Leading, Progress: progress},
+		{Type: rules.LotListed, Listing: relisted, Progress: progress},
+		{Type: rules.BidPlaced, Bidder: "B", Paddle: 4, Request: "r", Amount: 9, Result: rules.Outbid, Progress: progress},
+		{Type: rules.BidVoided, Bidder: "B", Paddle: 4, Target: 4, Reason: "slip", Progress: progress},
+		{Type: rules.LotExtended, Reason: "outage", Progress: progress},
+	})
+	writer := s.node()
+	for part := range slices.Chunk(events, 2) {
+		s.equal(len(s.commit(writer, adding(part...)).Misses), 0)
+	}
+	reader := s.node()
+	for after := range len(events) {
+		s.equal(s.log(reader, lot, uint64(after)), events[after:])
+	}
+	s.equal(len(s.log(reader, lot, 6))+len(s.log(reader, "other", 0)), 0)
+	lots, _, err := reader.Lots(s.Context())
+	check(s.T, err)
+	s.equal(lots, []rules.Lot{{Listing: relisted, Progress: events[5].Progress}})
+}
+
+func returnsWhatWasMissed(s subject) {
+	one, two, a, b := s.node(), s.node(), chain("a", 4), chain("b", 1)
+	s.commit(one, adding(a[0]))
+	s.commit(two, adding(a[1:3]...))
+	behind := []store.Miss{{Index: 1, Cause: store.Behind, Events: a[1:3]}}
+	s.equal(s.commit(one, adding(b...), adding(a[1])).Misses, behind)
+	s.equal(s.commit(one, confirming(b[0]), confirming(a[0])).Misses, behind)
+	// The same number in another history, and a number that the store has not reached.
+	for _, lost := range []rules.Event{chain("a", 3)[2], a[3]} {
+		s.equal(s.commit(one, confirming(lost)).Misses, []store.Miss{{Cause: store.Behind}})
+	}
+	s.equal(len(s.commit(one, adding(a[3])).Misses), 0)
+	s.equal(s.log(two, "a", 0), a)
+	s.equal(s.log(two, "b", 0), b)
+}
+
+func obeysItsOwnClock(s subject) {
+	node := s.node()
+	now := s.commit(node).Now
+	early, late, timely := adding(chain("early", 1)...), adding(chain("late", 1)...), adding(chain("timely", 1)...)
+	early.From, late.Until, timely.From, timely.Until = now.Add(time.Hour), now, now, now.Add(time.Hour)
+	s.equal(s.commit(node, early, late, timely).Misses, []store.Miss{{Index: 0, Cause: store.WrongTime}, {Index: 1, Cause: store.WrongTime}})
+	s.equal([]int{len(s.log(node, "early", 0)), len(s.log(node, "late", 0)), len(s.log(node, "timely", 0))}, []int{0, 0, 1})
+}
+
+func letsOneOfARaceWin(s subject) {
+	const lots, nodes = 50, 4
+	var racing sync.WaitGroup
+	var receipts [nodes]store.Receipt
+	var errs [nodes]error
+	for n := range nodes {
+		node, group := s.node(), store.Group{}
+		for lot := range lots {
+			group.Appends = append(group.Appends, adding(chain(strconv.Itoa(lot), 2)...))
+		}
+		racing.Go(func() { receipts[n], errs[n] = node.Commit(s.Context(), group) })
+	}
+	racing.Wait()
+	check(s.T, errors.Join(errs[:]...))
+	won := 0
+	for _, receipt := range receipts {
+		won += lots - len(receipt.Misses)
+	}
+	s.equal(won, lots)
+}
+
+func feedsOtherNodes(s subject) {
+	writer, reader, events := s.node(), s.node(), chain("a", 6)
+	s.commit(writer, adding(events[0]))
+	_, cursor, err := reader.Lots(s.Context())
+	check(s.T, err)
+	s.commit(writer, adding(events[1:3]...))
+	s.commit(reader, adding(chain("own", 1)...))
+	s.commit(writer, adding(events[3:]...))
+	var heard []rules.Event
+	testenv.Eventually(s, "the changes", func() bool {
+		var more []rules.Event
+		more, cursor, err = reader.Changes(s.Context(), cursor)
+		check(s.T, err)
+		heard = append(heard, slices.DeleteFunc(more, func(e rules.Event) bool { return e.Lot == "own" })...)
+		return len(heard) >= 5
+	})
+	s.equal(heard, events[1:])
+}
+
+func recordsAnOutageFirst(s subject) {
+	node, first := s.node(), adding(chain("a", 1)...)
+	now := s.commit(node).Now
+	s.setHeartbeat(now.Add(-rules.OutageGap / 2))
+	s.equal(s.commit(node).Outdated, false)
+	last := now.Add(-rules.OutageGap) - 1
+	s.setHeartbeat(last)
+	receipt := s.commit(node, first)
+	want := []rules.Outage{{From: last, To: receipt.Now}}
+	s.equal(receipt, store.Receipt{Now: receipt.Now, Outdated: true, Outages: want})
+	s.equal(s.commit(s.node(), first).Outages, want)
+	s.equal(len(s.log(node, "a", 0)), 0)
+	_, err := node.Commit(s.Context(), store.Group{Outage: receipt.Now, Appends: []store.Append{first}})
+	check(s.T, err)
+	s.equal(s.log(node, "a", 0), first.Events)
+}
+
+func takesLargeGroups(s subject) {
+	node, long := s.node(), chain("long", 10_001)
+	appends := []store.Append{adding(long...)}
+	for lot := range 2500 {
+		appends = append(appends, adding(chain(strconv.Itoa(lot), 1)...))
+	}
+	s.equal(len(s.commit(node, appends...).Misses), 0)
+	s.equal(s.log(node, "long", 0), long)
+	lots, _, err := node.Lots(s.Context())
+	check(s.T, err)
+	s.equal(len(lots), len(appends))
+}
+
+func refusesANewerFormat(s subject) {
+	s.commit(s.node())
+	s.setFormat(99)
+	if _, err := s.open(); !errors.Is(err, database.ErrNewerFormat) {
+		s.Fatalf("got %v", err)
+	}
+}
+
+func TestDecodeRefusesEveryTruncation(t *testing.T) {
+	for _, e := range chain("a", 2) {
+		data := store.AppendEvent(nil, &e)
+		for n := 1; n < len(data); n++ {
+			if err := store.Decode(data[:n], func(*rules.Event) { t.Errorf("%d bytes were an event", n) }); !errors.Is(err, store.ErrDamaged) {
+				t.Errorf("%d bytes: got %v", n, err)
+			}
+		}
+	}
+}
