@@ -59,6 +59,7 @@ func TestPipelinedRequestsKeepTheirOrderWhoeverAnswers(t *testing.T) {
 }
 
 func TestIdleConnectionsHoldNoGoroutineOrBuffer(t *testing.T) {
+	testenv.SkipIfPortable(t)
 	e := wstest.Engine(t, engine.Options{})
 	address := wstest.Web(t, e, web.Options{}, mirrorAndPage()...)
 	before := runtime.NumGoroutine()

@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"throng/engine"
+	"throng/internal/testenv"
 	"throng/internal/wstest"
 	"throng/websocket"
 )
@@ -21,6 +22,7 @@ func TestAConnectionStaysSmall(t *testing.T) {
 }
 
 func TestMessagesAllocateNothing(t *testing.T) {
+	testenv.SkipIfPortable(t)
 	e := wstest.Engine(t, engine.Options{Loops: 1})
 	_, server, r := dialRaw(t, e, websocket.DialOptions{})
 	server.Write(wstest.Switching(r))
@@ -67,6 +69,7 @@ func allocatedByLoops() (objects int64) {
 }
 
 func TestAHandshakeAllocatesOnlyTheTwoConnections(t *testing.T) {
+	testenv.SkipIfPortable(t)
 	defer func(rate int) { runtime.MemProfileRate = rate }(runtime.MemProfileRate)
 	runtime.MemProfileRate = 1
 	address := newPeer().serve(t, wstest.Engine(t, engine.Options{Loops: 1}), websocket.Limits{})

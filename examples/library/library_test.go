@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -61,9 +60,7 @@ func TestFactor(t *testing.T) {
 }
 
 func TestIdle(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("the portable engine has a goroutine per connection")
-	}
+	testenv.SkipIfPortable(t)
 	address := start(t, "idle")
 	goroutines := func(c *wstest.Conn) int {
 		c.Write("GET /goroutines HTTP/1.1\r\nHost: x\r\n\r\n")

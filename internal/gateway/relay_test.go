@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"throng/internal/testenv"
 	"throng/internal/wstest"
 )
 
@@ -169,6 +170,7 @@ func TestSilentSideIsPingedAndThenClosed(t *testing.T) {
 
 // Not parallel, as it counts the whole process's allocations.
 func TestRelayAllocatesNothing(t *testing.T) {
+	testenv.SkipIfPortable(t)
 	message := text(strings.Repeat("x", 1024))
 	up, down, in := []byte(message.Masked()), []byte(message.Unmasked()), make([]byte, 2048)
 	for _, mode := range []string{"", reset, stateless} {

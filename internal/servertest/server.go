@@ -53,6 +53,9 @@ func (s *Server) parse(text string) (*config.Config, error) {
 		return nil, err
 	}
 	c.Admin.Listen, c.Listeners[0].Address = config.Off, "127.0.0.1:0"
+	if c.Engine.Kind == config.EngineAuto {
+		c.Engine.Kind = testenv.Engine()
+	}
 	if c.Data == config.Default().Data {
 		c.Data = s.data
 	}

@@ -1,11 +1,13 @@
 package wstest
 
 import (
+	"cmp"
 	"log/slog"
 	"net"
 	"testing"
 
 	"throng/engine"
+	"throng/internal/testenv"
 	"throng/web"
 )
 
@@ -13,6 +15,7 @@ import (
 func Engine(t testing.TB, options engine.Options) *engine.Engine {
 	t.Helper()
 	options.Logger = slog.New(slog.DiscardHandler)
+	options.Kind = cmp.Or(options.Kind, engine.Kind(testenv.Engine()))
 	e, err := engine.New(options)
 	if err != nil {
 		t.Fatalf("start an engine: %v", err)
