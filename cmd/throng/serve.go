@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/signal"
@@ -16,6 +17,7 @@ import (
 	"throng/internal/doctor"
 	"throng/internal/server"
 	"throng/internal/server/demo"
+	"throng/internal/server/workers"
 	"throng/web"
 )
 
@@ -27,7 +29,14 @@ var errNothingToServe = errors.New(`there is no throng.toml here. Start in one o
 type serveFlags struct {
 	file, listen, admin, data, engine string
 	backends                          []string
+	processes                         int
 	demo                              bool
+}
+
+// A service is a server in this process, or the parent of several.
+type service interface {
+	Reload(load func() (*config.Config, error)) error
+	Shutdown(ctx context.Context)
 }
 
 func newServeCommand() *cobra.Command {
@@ -42,6 +51,9 @@ func newServeCommand() *cobra.Command {
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if workers.IsWorker() {
+				return workers.Work()
+			}
 			f.backends = append(f.backends, args...)
 			c, err := f.config()
 			if err != nil {
@@ -58,6 +70,7 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&f.admin, "admin", "", "the admin port's `address`, or off (default 127.0.0.1:9090)")
 	flags.StringVar(&f.data, "data", "", "the `folder` for stored state (default throng-data)")
 	flags.StringVar(&f.engine, "engine", "", "the engine's `kind`: auto, uring, epoll or portable (default auto)")
+	flags.IntVar(&f.processes, "processes", 1, "the `number` of worker processes, for more connections than one may open")
 	cmd.MarkFlagsMutuallyExclusive("config", "backend", "demo")
 	return cmd
 }
@@ -65,6 +78,10 @@ func newServeCommand() *cobra.Command {
 // config returns the configuration, with the flags in place of the file's values.
 func (f *serveFlags) config() (c *config.Config, err error) {
 	switch {
+	case f.processes < 1 || f.processes > workers.Max:
+		err = fmt.Errorf("--processes must be from 1 to %d", workers.Max)
+	case f.demo && f.processes > 1:
+		err = errors.New("--demo runs in one process, as its auction is not in redis; leave out --processes")
 	case f.demo:
 		c = demo.Config()
 	case len(f.backends) > 0:
@@ -96,7 +113,8 @@ func (f *serveFlags) serve(cmd *cobra.Command, c *config.Config) (err error) {
 	stops, reloads := make(chan os.Signal, 2), make(chan os.Signal, 1)
 	signal.Notify(stops, os.Interrupt, syscall.SIGTERM)
 	signal.Notify(reloads, syscall.SIGHUP)
-	log, stopLog := server.NewLogger(c.Log, cmd.ErrOrStderr())
+	out := workers.Serial(cmd.ErrOrStderr())
+	log, stopLog := server.NewLogger(c.Log, out)
 	defer stopLog()
 	ctx, cancel := context.WithCancel(cmd.Context())
 	defer cancel()
@@ -118,14 +136,19 @@ func (f *serveFlags) serve(cmd *cobra.Command, c *config.Config) (err error) {
 		extra = append(extra, demo.Page())
 		load = func() (*config.Config, error) { return c, nil }
 	}
-	s, err := server.Start(c, log, extra...)
+	var s service
+	if f.processes > 1 {
+		s, err = workers.Start(c, f.processes, log, out)
+	} else {
+		s, err = server.Start(c, log, extra...)
+	}
 	if errors.As(err, new(server.ConfigError)) {
 		return usageError{err}
 	} else if err != nil {
 		return err
 	}
 	if f.demo {
-		tour.Print(cmd.OutOrStdout(), s)
+		tour.Print(cmd.OutOrStdout(), s.(*server.Server))
 	}
 
 	var stop os.Signal

@@ -35,6 +35,8 @@ const (
 // Options say what an admin port shows and manages.
 type Options struct {
 	Listen string
+	// Listener, if set, takes the place of Listen.
+	Listener net.Listener
 	// Token unlocks all but health and metrics. With "", nothing does.
 	Token  string
 	Logger *slog.Logger
@@ -45,6 +47,9 @@ type Options struct {
 	// Gateway returns the gateway of a pool, or nil. It is called from any goroutine.
 	Gateway  func(pool string) *gateway.Gateway
 	Services []Service
+	// Relay, if set, answers for servers in other processes, in place of Engine and all after it.
+	// The port still checks the token, and serves liveness and the dashboard's own files.
+	Relay http.Handler
 }
 
 // A Service is what another part of the server adds to the admin port. Any field may be zero.
@@ -73,9 +78,13 @@ type Port struct {
 
 // Start opens the port, and reports the server ready. Close ends it.
 func Start(options Options) (*Port, error) {
-	listener, err := net.Listen("tcp", options.Listen)
-	if err != nil {
-		return nil, fmt.Errorf("the admin port: %w (choose another with --admin, or --admin off)", err)
+	listener := options.Listener
+	if listener == nil {
+		var err error
+		if listener, err = net.Listen("tcp", options.Listen); err != nil {
+			return nil, fmt.Errorf("the admin port: %w (choose another with --admin, or --admin off)", err)
+		}
+		options.Logger.Info("the admin port is open", "address", listener.Addr())
 	}
 	p := &Port{options: options, addr: listener.Addr().(*net.TCPAddr).AddrPort(), started: time.Now()}
 	p.http = &http.Server{
@@ -89,7 +98,6 @@ func Start(options Options) (*Port, error) {
 		ErrorLog:          slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
 	}
 	p.serving.Go(func() { _ = p.http.Serve(listener) }) // it ends only by Close
-	options.Logger.Info("the admin port is open", "address", listener.Addr())
 	return p, nil
 }
 
@@ -133,6 +141,10 @@ func (p *Port) routes() (open, locked map[string]http.Handler) {
 		"GET /{$}":         http.HandlerFunc(p.dashboard),
 		"GET /page/{file}": http.FileServerFS(page),
 	}
+	if relay := p.options.Relay; relay != nil {
+		open["GET /metrics"], open["GET /page/sections/"] = relay, relay
+		return open, map[string]http.Handler{"/": relay}
+	}
 	locked = map[string]http.Handler{
 		"GET /api/openapi.json":                  document("application/json", openAPI),
 		"GET /api/status":                        http.HandlerFunc(p.getStatus),
@@ -157,9 +169,12 @@ func (p *Port) routes() (open, locked map[string]http.Handler) {
 func healthy(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") }
 
 func (p *Port) ready(w http.ResponseWriter, r *http.Request) {
-	if p.draining.Load() {
+	switch {
+	case p.draining.Load():
 		http.Error(w, "draining", http.StatusServiceUnavailable)
-	} else {
+	case p.options.Relay != nil:
+		p.options.Relay.ServeHTTP(w, r)
+	default:
 		healthy(w, r)
 	}
 }

@@ -94,12 +94,13 @@ func joinBackends(listed []backends.Backend, books []pool.BackendStatus) []Backe
 		all[i].Seats = Seats{b.Seats[pool.Dialling], b.Seats[pool.Ready], b.Seats[pool.Probing], b.Seats[pool.InUse], b.Seats[pool.Closing]}
 	}
 	for i, b := range all {
-		all[i].State = b.state()
+		all[i].State = b.Condition()
 	}
 	return all
 }
 
-func (b Backend) state() string {
+// Condition returns the State that follows from the other fields.
+func (b Backend) Condition() string {
 	switch {
 	case b.Origin == "":
 		return "removed"

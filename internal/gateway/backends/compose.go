@@ -1,6 +1,9 @@
 package backends
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // compose works out every pool's list, and applies those that changed, or all. The lock is held.
 func (l *Lists) compose(all bool) {
@@ -11,7 +14,7 @@ func (l *Lists) compose(all bool) {
 		}
 	}
 	for _, p := range l.pools {
-		list, conflict := p.compose(users)
+		list, conflict := p.compose(users, l.options.NoCapacity)
 		p.report(SourcePools, conflict)
 		changed := !slices.Equal(list, p.inForce)
 		if changed && !all {
@@ -24,7 +27,7 @@ func (l *Lists) compose(all bool) {
 }
 
 // compose returns the pool's list, and why a backend is left out of it, if one is.
-func (p *list) compose(users users) (list []Backend, conflict error) {
+func (p *list) compose(users users, noCapacity error) (list []Backend, conflict error) {
 	drained, listed := map[string]bool{}, map[string]bool{}
 	for _, url := range p.edits.Drained {
 		drained[entry{URL: url}.id()] = true
@@ -39,6 +42,10 @@ func (p *list) compose(users users) (list []Backend, conflict error) {
 	for _, b := range others {
 		if listed[b.id()] {
 			continue // the file's capacity counts
+		}
+		if b.Capacity != 0 && noCapacity != nil {
+			conflict = fmt.Errorf("%s is left out: %w", Name(b.URL), noCapacity)
+			continue
 		}
 		if err := users.allow(p, b); err != nil {
 			conflict = err

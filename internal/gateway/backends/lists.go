@@ -32,6 +32,8 @@ type Options struct {
 	// overlap. It must not block, change the list, or call the Lists.
 	Apply  func(pool string, list []Backend)
 	Logger *slog.Logger
+	// NoCapacity, if set, is why a backend with a capacity cannot be added, and is left out of lists.
+	NoCapacity error
 }
 
 // A store holds one document of edits per pool; "" is none.

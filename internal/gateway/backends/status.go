@@ -15,7 +15,7 @@ const (
 	SourceDatabase Source = "database"
 	// SourceStore is where the edits are: Redis, or else the embedded file.
 	SourceStore Source = "store"
-	// SourcePools is a backend that is left out because another pool has it.
+	// SourcePools is a backend that is left out because another pool has it, or its capacity cannot be kept.
 	SourcePools Source = "pools"
 
 	// Writing what the first two said to the embedded file.
