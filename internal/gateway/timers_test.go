@@ -85,3 +85,13 @@ func TestMaxDurationEndsABusySessionAndFreesItsSeat(t *testing.T) {
 		waiter.Upgraded()
 	})
 }
+
+func TestAnswerToACloseIsNotAwaitedForEver(t *testing.T) {
+	t.Parallel()
+	s, client, backend := session(t, `limits.reply_timeout = "50ms"`)
+	fill(t, backend, bulk().Unmasked())
+	start := time.Now()
+	pass(client, backend, wstest.CloseFrame(1000, ""))
+	equal(t, "the ending", s.AwaitLog(`"msg":"session"`)["ending"], "backend_vanished")
+	atLeast(t, start, 950*time.Millisecond)
+}
