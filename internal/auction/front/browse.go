@@ -2,6 +2,7 @@ package front
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"net/http"
@@ -19,9 +20,25 @@ const (
 	defaultPage, maxPage       = 50, 200
 	defaultHistory, maxHistory = 100, 1000
 	maxQuery                   = 200
-	// maxSearches run at once. Each reads every title, and anyone may ask for one.
-	maxSearches = 1
+	// Anyone may ask for these, so only a few run at once. A search reads every title, and a
+	// history the store.
+	maxSearches, maxHistories = 1, 4
 )
+
+// A turnstile lets as many requests in as it has room for.
+type turnstile chan struct{}
+
+// enter waits for room, and reports whether the caller owes a leave.
+func (t turnstile) enter(ctx context.Context) bool {
+	select {
+	case t <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (t turnstile) leave() { <-t }
 
 func number(query url.Values, name string, preset, least, most int) (int, *problem) {
 	if query.Get(name) == "" {
@@ -91,12 +108,10 @@ func (e *entrance) listLots(r *http.Request) (int, any, *problem) {
 		}
 		return http.StatusOK, page, nil
 	}
-	select {
-	case e.searches <- struct{}{}:
-		defer func() { <-e.searches }()
-	case <-r.Context().Done():
+	if !e.searches.enter(r.Context()) {
 		return 0, nil, errBusy
 	}
+	defer e.searches.leave()
 	for view := range lots.All() {
 		if !f.picks(view) {
 			continue
@@ -123,6 +138,10 @@ func (e *entrance) getHistory(r *http.Request) (int, any, *problem) {
 	if p != nil {
 		return 0, nil, p
 	}
+	if !e.histories.enter(r.Context()) {
+		return 0, nil, errBusy
+	}
+	defer e.histories.leave()
 	entries, err := e.service.History(r.Context(), lotIn(r), limit)
 	if err != nil {
 		return 0, nil, storeProblem(err)

@@ -25,21 +25,21 @@ type endpoint func(r *http.Request) (status int, body any, p *problem)
 
 func (e *entrance) handler(prefix string) http.Handler {
 	prefix = strings.TrimRight(prefix, "/")
-	base := (&url.URL{Path: prefix}).EscapedPath()
 	mux := http.NewServeMux()
-	mux.Handle("GET "+base+"/lots", e.serve(e.listLots))
-	mux.Handle("GET "+base+"/lots/{lot}", e.serve(e.getLot))
-	mux.Handle("GET "+base+"/lots/{lot}/history", e.serve(e.getHistory))
-	mux.Handle("GET "+base+"/lots/{lot}/standing", e.serve(e.getStanding))
-	mux.Handle("POST "+base+"/lots/{lot}/bids", e.serve(e.postBid))
-	mux.Handle("GET "+base+"/", http.StripPrefix(prefix, room.Handler()))
-	if base != "" {
-		mux.HandleFunc("GET "+base, func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Location", "./"+path.Base(base)+"/") // relative, since a proxy may add to the path
-			w.WriteHeader(http.StatusFound)
-		})
-	}
-	return mux
+	mux.Handle("GET /lots", e.serve(e.listLots))
+	mux.Handle("GET /lots/{lot}", e.serve(e.getLot))
+	mux.Handle("GET /lots/{lot}/history", e.serve(e.getHistory))
+	mux.Handle("GET /lots/{lot}/standing", e.serve(e.getStanding))
+	mux.Handle("POST /lots/{lot}/bids", e.serve(e.postBid))
+	mux.Handle("GET /", room.Handler())
+	return http.StripPrefix(prefix, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "" {
+			mux.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Location", "./"+url.PathEscape(path.Base(prefix))+"/") // relative, since a proxy may add to the path
+		w.WriteHeader(http.StatusFound)
+	}))
 }
 
 func (e *entrance) serve(fn endpoint) http.HandlerFunc {

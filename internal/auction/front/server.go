@@ -56,14 +56,14 @@ type Server struct {
 	rateLimited           atomic.Uint64
 
 	tokenChecks, standings chan func(context.Context)
-	searches               chan struct{}
+	searches, histories    turnstile
 	unsubscribe, stop      func()
 	crews                  sync.WaitGroup
 }
 
 // New returns a server for the connections of e. Close stops it.
 func New(e *engine.Engine, service *auction.Service, options Options) *Server {
-	s := &Server{service: service, searches: make(chan struct{}, maxSearches)}
+	s := &Server{service: service, searches: make(turnstile, maxSearches), histories: make(turnstile, maxHistories)}
 	s.Update(options)
 	for _, loop := range e.Loops() {
 		s.desks = append(s.desks, newDesk(s, loop))

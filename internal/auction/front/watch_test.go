@@ -138,6 +138,7 @@ func TestSecretsReachNobodyElse(t *testing.T) {
 	s.Place("7", name, maximum)
 	seen += ws.expect(`{"type":"outbid"}`) + ws.expect(`{"type":"update"}`) + fmt.Sprint(c.next(), c.next())
 	c.send(&wire.Bid{Lot: "7", Request: "a", Amount: 1})
+	ws.SendText(`{"type":"unwatch","lot":"7"}`) // or an update might come before the result
 	seen += fmt.Sprint(c.next()) + ws.ask(`{"type":"bid","lot":"7","request":"a","amount":3000}`, `{"result":"outbid"}`)
 	for _, path := range []string{"/lots", "/lots/7", "/lots/7/history", "/lots/7/standing"} {
 		body, _ := call(t, s, path, s.Token("ben"), "", 200, "")

@@ -195,8 +195,8 @@ func wrongClock(t *testing.T, w *window) {
 	}
 	// The long lot ends a whole number of days and 5½ hours from now, after the next change of the clocks.
 	_, change := time.Now().In(location).ZoneBounds()
-	days := time.Until(change)/(24*time.Hour) + 1
-	end := time.Now().Add(days*24*time.Hour + 330*time.Minute)
+	days := int(time.Until(change).Hours())/24 + 1
+	end := time.Now().Add(time.Duration(days)*24*time.Hour + 330*time.Minute)
 	long, short := fronttest.Lot("1", "Long"), fronttest.Lot("2", "Short")
 	long.EndsAt = rules.TimeOf(end)
 	sale := fronttest.Start(t, fronttest.Options{}, long)
