@@ -15,7 +15,7 @@ export THRONG_SPEECH_PYTHON ?= $(abspath $(VENV))/bin/python
 export THRONG_SPEECH_WAV ?= $(abspath $(RECORDING))
 endif
 
-.PHONY: help build demo test race speech lint fmt
+.PHONY: help build demo test race speech lint fmt bench
 .DELETE_ON_ERROR:
 
 help: ## List these targets
@@ -29,6 +29,7 @@ demo: ## Serve the demo page
 
 test: ## Run the tests
 	go test ./...
+	go -C benchmarks test ./...
 
 race: ## Run the tests under the race detector
 	go test -race ./...
@@ -39,10 +40,15 @@ lint: $(GOLANGCI) $(VENV)/installed .cache/eslint/installed ## Check the Go, Pyt
 	@unformatted=$$(gofmt -l $(GO_FILES)) && test -z "$$unformatted" || { echo "run make fmt for: $$unformatted"; exit 1; }
 	go vet ./...
 	$(GOLANGCI) run
+	go -C benchmarks vet ./...
+	cd benchmarks && ../$(GOLANGCI) run
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 	.cache/eslint/node_modules/.bin/eslint --max-warnings 0
+
+bench: ## Measure throng beside its peers, and rewrite docs/benchmarks.md; ARGS="echo --rounds 5" chooses
+	go -C benchmarks run . $(ARGS)
 
 fmt: $(VENV)/installed ## Format the Go and Python
 	@gofmt -l -w $(GO_FILES)
@@ -51,9 +57,9 @@ fmt: $(VENV)/installed ## Format the Go and Python
 $(GOLANGCI):
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
 
-$(VENV)/installed: Makefile examples/speech/requirements.txt
+$(VENV)/installed: Makefile examples/speech/requirements.txt $(wildcard benchmarks/servers/python/*.txt)
 	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check $(PYTHON_TOOLS) -r examples/speech/requirements.txt
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check $(PYTHON_TOOLS) $(addprefix -r ,$(filter %.txt,$^))
 	touch $@
 
 .cache/eslint/installed: Makefile

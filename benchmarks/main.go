@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,7 +72,7 @@ func parse(args []string) (*options, error) {
 		}
 	})
 	if o.smoke {
-		o.effort.Rounds, o.effort.Duration = 1, 400*time.Millisecond
+		o.effort.Rounds, o.effort.Duration = cmp.Or(o.effort.Rounds, 1), cmp.Or(o.effort.Duration, 400*time.Millisecond)
 	}
 	var err error
 	o.scenarios, err = choose(flags.Args(), o.effort)

@@ -18,7 +18,7 @@ listen echo
 
 // HAProxy is a WebSocket proxy with one thread, and no TLS.
 func HAProxy() Peer {
-	return Peer{Name: "HAProxy", Package: debian("haproxy", "haproxy"), Launch: func(s Site) Launch {
+	return Peer{Name: "HAProxy", Package: debian("haproxy", "haproxy", "-v"), Launch: func(s Site) Launch {
 		config := fmt.Sprintf(haproxyConfig, s.Address)
 		for i, backend := range s.Backends {
 			config += fmt.Sprintf("  server echo%d %s\n", i, backend)

@@ -80,21 +80,17 @@ func Install(ctx context.Context, p Package, source, cache string) Installation 
 }
 
 // debian is a program from the system's packages, installed if it is not on the path.
-func debian(name, program string) Package {
+func debian(name, program, versionFlag string) Package {
 	return Package{program, func(j *Job) string {
 		if _, err := exec.LookPath(program); err != nil {
 			j.Run("apt-get", "-qq", "update")
 			j.Run("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "install", "--no-install-recommends", name)
 		}
-		flag := "-v"
-		if program == "h2load" {
-			flag = "--version"
-		}
-		version, _, _ := strings.Cut(j.Run(program, flag), "\n")
+		version, _, _ := strings.Cut(j.Run(program, versionFlag), "\n")
 		version, _, _ = strings.Cut(version, " - ")
 		return strings.NewReplacer(" version:", "", " version", "", "nginx/", "").Replace(version)
 	}}
 }
 
 // H2Load is the load generator for HTTP/2.
-func H2Load() Package { return debian("nghttp2-client", "h2load") }
+func H2Load() Package { return debian("nghttp2-client", "h2load", "--version") }

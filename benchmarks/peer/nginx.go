@@ -34,7 +34,7 @@ http {
 `
 
 func nginx(name, tuning string) Peer {
-	return Peer{Name: name, Package: debian("nginx-light", "nginx"), Launch: func(s Site) Launch {
+	return Peer{Name: name, Package: debian("nginx-light", "nginx", "-v"), Launch: func(s Site) Launch {
 		var tls string
 		if s.Cert != "" {
 			tls = fmt.Sprintf("ssl; ssl_protocols TLSv1.2 TLSv1.3; ssl_certificate %q; ssl_certificate_key %q", s.Cert, s.Key)

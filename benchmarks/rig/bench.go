@@ -24,7 +24,7 @@ func (t *Trial) Bench(s *Server, scheme string, flags ...any) (*report.Result, e
 	for _, flag := range flags {
 		args = append(args, fmt.Sprint(flag))
 	}
-	t.Describe(fmt.Sprintf("throng bench %s://… %s -d %s", scheme, strings.Join(args, " "), t.Duration))
+	t.Load = fmt.Sprintf("throng bench %s://… %s -d %s", scheme, strings.Join(args, " "), t.Duration)
 	if t.Peer.WarmUp > 0 && !t.rig.Smoke {
 		// A closed loop compiles the most code in the time, and a few connections leave little behind.
 		if _, err := t.bench("warm-up", s, scheme, t.Peer.WarmUp, []string{"-c", "50", "--size", "1024"}); err != nil {
@@ -50,6 +50,9 @@ func (t *Trial) Bench(s *Server, scheme string, flags ...any) (*report.Result, e
 
 func (t *Trial) bench(name string, s *Server, scheme string, d time.Duration, flags []string) (*report.Result, error) {
 	output := filepath.Join(t.Folder, name+".json")
+	if err := os.RemoveAll(output); err != nil { // an earlier step's
+		return nil, err
+	}
 	generator := peer.Generator(t.rig.Installed[peer.Throng().Package.Name].Home)
 	args := slices.Concat([]string{generator, "bench", scheme + "://" + s.Address, "-d", d.String(), "--json", output}, flags)
 	for _, p := range s.processes {

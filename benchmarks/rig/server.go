@@ -64,7 +64,7 @@ func (t *Trial) start(p peer.Peer, site peer.Site, core, role string) (s *Server
 		return nil, err
 	}
 	launch, folder := p.Launch(site), filepath.Join(t.Folder, role)
-	if err := os.Mkdir(folder, 0o755); err != nil {
+	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return nil, err
 	}
 	for name, content := range launch.Files {

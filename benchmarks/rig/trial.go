@@ -30,6 +30,7 @@ type Trial struct {
 	Duration time.Duration
 	Folder   string // emptied before the trial and kept after it, with every log and report
 	Isolated bool   // in a network namespace of its own
+	Load     string // the generator's command, for the page; Bench sets it
 
 	rig     *Rig
 	ctx     context.Context
@@ -43,7 +44,7 @@ func (r *Rig) Run(ctx context.Context, t *Trial, measure func(*Trial) (sheet.Fig
 	defer cancel()
 	t.rig, t.ctx = r, ctx
 	err := onOwnThread(t.Isolated, func() (err error) {
-		defer t.stopAll()
+		defer t.Clear()
 		if err := os.RemoveAll(t.Folder); err != nil {
 			return err
 		}
@@ -53,6 +54,7 @@ func (r *Rig) Run(ctx context.Context, t *Trial, measure func(*Trial) (sheet.Fig
 		t.run.Figures, err = measure(t)
 		return err
 	})
+	t.run.Load = t.Load
 	if err != nil {
 		t.run.Figures, t.run.Failure = nil, err.Error()
 	}
@@ -78,9 +80,6 @@ func (t *Trial) Processes(sockets int) int {
 	}
 	return n
 }
-
-// Describe records the load for the page, where it does not come from Bench.
-func (t *Trial) Describe(load string) { t.run.Load = load }
 
 // Note keeps a remark with the raw results.
 func (t *Trial) Note(format string, args ...any) {
@@ -131,8 +130,8 @@ func (t *Trial) spawn(folder, name string, env, args []string) (*process, error)
 	return p, nil
 }
 
-// stopAll waits until the processes are gone: closing their sockets takes CPU from the next trial.
-func (t *Trial) stopAll() {
+// Clear ends the trial's processes and waits for them: closing their sockets would take CPU from the next.
+func (t *Trial) Clear() {
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		left := members(t.started)
 		if len(left) == 0 {

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"slices"
 	"time"
 
 	"throng/benchmarks/peer"
@@ -10,9 +11,11 @@ import (
 
 // echoPeers are the WebSocket servers that no target is measured against.
 func echoPeers() []peer.Peer {
-	return []peer.Peer{
-		peer.Gorilla(), peer.GorillaTuned(), peer.GWS(), peer.GWSTuned(),
-	}
+	return slices.Concat(
+		[]peer.Peer{peer.Gorilla(), peer.GorillaTuned(), peer.GWS(), peer.GWSTuned()},
+		[]peer.Peer{peer.Netty(), peer.NettyTuned(), peer.Spring(), peer.SpringTuned()},
+		peer.Websockets(),
+	)
 }
 
 func echo() Scenario {
@@ -32,21 +35,25 @@ func echo() Scenario {
 }
 
 func idle() Scenario {
-	others := append([]peer.Peer{peer.ThrongEngine("portable")}, echoPeers()...)
+	others := append([]peer.Peer{peer.ThrongEngine("portable"), peer.Gnet()}, echoPeers()...)
 	for i := range others {
 		others[i].WarmUp = 0 // only memory is measured
 	}
 	return Scenario{
-		Layout: sheet.Layout{
-			Name: "idle", Columns: []sheet.Figure{connections, perConnection, pss, failures}, Charts: []sheet.Figure{perConnection},
-			Targets: []sheet.Target{sheet.Absolute(perConnection, sheet.AtMost, 400), noErrors()},
-		},
-		Main:     []peer.Peer{peer.Throng(), peer.Gnet()},
+		Layout:   idleLayout("idle", 400),
+		Main:     []peer.Peer{peer.Throng()},
 		Others:   others,
 		Duration: time.Second, Overhead: 2 * time.Second,
 		Measure: func(t *rig.Trial) (sheet.Figures, error) {
 			return loadOnce(t, peer.Site{Service: peer.Echo}, "ws", 15000)
 		},
+	}
+}
+
+func idleLayout(name string, limit float64) sheet.Layout {
+	return sheet.Layout{
+		Name: name, Columns: []sheet.Figure{connections, perConnection, pss, failures}, Charts: []sheet.Figure{perConnection},
+		Targets: []sheet.Target{sheet.Absolute(perConnection, sheet.AtMost, limit), noErrors()},
 	}
 }
 

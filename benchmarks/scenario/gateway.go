@@ -22,7 +22,7 @@ func gateway() Scenario {
 		},
 		Main: []peer.Peer{peer.Throng(), peer.Nginx()},
 		Others: []peer.Peer{
-			peer.ThrongEngine("epoll"), peer.ThrongNoGather(), peer.NginxTuned(), peer.HAProxy(),
+			peer.ThrongEngine("epoll"), peer.ThrongNoGather(), peer.NginxTuned(), peer.HAProxy(), peer.FastAPI(), peer.FastAPITuned(),
 		},
 		Needs:    []peer.Package{peer.Gnet().Package},
 		Overhead: 1200 * time.Millisecond,
