@@ -30,7 +30,7 @@ func drive(t testing.TB, node *Service, lots, first, n int) {
 		turn, share := 0, lots/bidders
 		var next func(Answer)
 		next = func(a Answer) {
-			if a.Result != rules.Leading {
+			if a.Result != rules.Leading && !t.Failed() {
 				t.Errorf("got %v", a.Result)
 			}
 			if a.Result != rules.Leading || left.Add(-1) < 0 {

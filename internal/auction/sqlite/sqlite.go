@@ -105,20 +105,20 @@ func (s *Store) Changes(ctx context.Context, after store.Cursor) (events []rules
 		cursor = max(after, s.own.last)
 	}
 	s.mu.Unlock()
-	rows, err := s.db.QueryContext(ctx, "select id, events from log where id > ? order by id limit ?", cursor, page)
+	rows, err := s.db.QueryContext(ctx, "select id, substr(events, repeated + 1) from log where id > ? order by id limit ?", cursor, page)
 	var data sql.RawBytes
 	err = each(rows, err, []any{&cursor, &data}, func() error { return store.Decode(data, store.Collect(&events)) })
 	return events, cursor, err
 }
 
-// logQuery walks back from a lot's head, and then reads those rows forwards.
+// logQuery walks back from a lot's head, and returns those rows oldest first.
 const logQuery = `
-	with recursive chain (id) as (
-		select head from lots where lot = ?1
+	with recursive chain (id, previous, events) as (
+		select id, previous, events from lots join log on id = head where lots.lot = ?1 and seq > ?2
 		union all
-		select previous from chain join log using (id) where seq > ?2
+		select log.id, log.previous, log.events from chain join log on log.id = chain.previous where seq > ?2
 	)
-	select events from log where id in chain and seq > ?2 order by id`
+	select events from chain order by id`
 
 // Log implements store.Store.
 func (s *Store) Log(ctx context.Context, lot string, after uint64, visit func(*rules.Event)) error {

@@ -15,7 +15,11 @@ import (
 const (
 	// rowsPerInsert spreads the cost of a statement. The driver binds n values in n² steps, so more is slower.
 	rowsPerInsert = 16
-	logColumns    = 5
+	logColumns    = 6
+	// runBytes of a lot's events, about 20 bids, are gathered into one row. Reading a row takes about 10 µs, mostly to fetch its page.
+	runBytes = 1500
+	// allRunsBytes bounds the memory for that.
+	allRunsBytes = 32 << 20
 	// beatEvery spares a commit that only confirms from writing, and so from waiting for the disk.
 	beatEvery = 500 * time.Millisecond
 )
@@ -33,6 +37,7 @@ type writer struct {
 	// heads is right while the log ends at row last. Any other writer changes that.
 	heads map[string]head
 	last  int64
+	runs  int // bytes in all heads
 
 	// synced is false after a crash or a failure, when the file may show a commit that is not yet
 	// on disk. The next one must then write, before it confirms anything.
@@ -45,6 +50,9 @@ type writer struct {
 type head struct {
 	row int64
 	rules.Version
+	// run is the events of the lot's rows after beforeRun. Forgetting it only makes reading slower.
+	run       []byte
+	beforeRun int64
 }
 
 func newWriter(ctx context.Context, db *sql.DB, now func() time.Time) (*writer, error) {
@@ -53,7 +61,7 @@ func newWriter(ctx context.Context, db *sql.DB, now func() time.Time) (*writer, 
 		return nil, err
 	}
 	w := &writer{conn: conn, now: now, heads: map[string]head{}}
-	const insert, row = "insert or fail into log values ", "(?, ?, ?, ?, ?)"
+	const insert, row = "insert or fail into log values ", "(?, ?, ?, ?, ?, ?)"
 	for statement, text := range map[**sql.Stmt]string{
 		&w.begin:      "begin immediate",
 		&w.end:        "commit",
@@ -94,7 +102,6 @@ func (w *writer) commit(group store.Group) (receipt store.Receipt, after int64, 
 	}
 	if err != nil {
 		_, _ = w.rollback.Exec() // after some errors SQLite has done so already
-		clear(w.heads)
 	}
 	w.synced = err == nil
 	return receipt, after, err
@@ -105,8 +112,9 @@ func (w *writer) transact(group store.Group) (receipt store.Receipt, after int64
 	if err := w.status.QueryRow().Scan(&beat, &outage, &after); err != nil {
 		return receipt, 0, err
 	}
-	if after != w.last {
+	if !w.synced || after != w.last || w.runs > allRunsBytes {
 		clear(w.heads)
+		w.runs = 0
 	}
 	w.last, w.values, w.bytes = after, w.values[:0], w.bytes[:0]
 	receipt.Now = rules.TimeOf(w.now()) // read under the lock, so it orders commits
@@ -150,7 +158,7 @@ func (w *writer) appendAll(appends []store.Append, now rules.Time) (misses []sto
 		case now < a.From || now >= a.Until:
 			misses = append(misses, store.Miss{Index: i, Cause: store.WrongTime})
 		case len(a.Events) > 0:
-			err = w.add(a, head.row)
+			err = w.add(a, head)
 		}
 		if err != nil {
 			return nil, err
@@ -179,15 +187,30 @@ func (w *writer) headOf(lot string) (head, error) {
 	return h, err
 }
 
-func (w *writer) add(a *store.Append, previous int64) (err error) {
+func (w *writer) add(a *store.Append, h head) (err error) {
 	w.last++
-	start, listed, version := len(w.bytes), false, a.Events[len(a.Events)-1].Version
+	start, listed := len(w.bytes), false
 	for i := range a.Events {
 		w.bytes = store.AppendEvent(w.bytes, &a.Events[i])
 		listed = listed || a.Events[i].Type == rules.LotListed
 	}
-	w.heads[a.Lot] = head{w.last, version}
-	w.values = append(w.values, w.last, a.Lot, int64(version.Seq), previous, w.bytes[start:])
+	events, previous, repeated := w.bytes[start:], h.row, 0
+	if len(h.run) == 0 {
+		h.beforeRun = h.row
+	}
+	switch {
+	case listed: // it may be long, and most lots of a catalogue see nothing more for a while
+		h.run = nil
+	case len(h.run)+len(events) < runBytes:
+		h.run = append(h.run, events...)
+	default:
+		events, previous, repeated = append(h.run, events...), h.beforeRun, len(h.run)
+		h.run = nil
+	}
+	h.row, h.Version = w.last, a.Events[len(a.Events)-1].Version
+	w.runs += len(h.run) - len(w.heads[a.Lot].run)
+	w.heads[a.Lot] = h
+	w.values = append(w.values, h.row, a.Lot, int64(h.Seq), previous, int64(repeated), events)
 	if len(w.values) == rowsPerInsert*logColumns {
 		_, err = w.insertMany.Exec(w.values...)
 		w.values, w.bytes = w.values[:0], w.bytes[:0]

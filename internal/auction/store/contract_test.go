@@ -72,14 +72,15 @@ func onRedis(t *testing.T) subject {
 func TestContract(t *testing.T) {
 	for kind, create := range map[string]func(*testing.T) subject{"sqlite": onSQLite, "redis": onRedis} {
 		for name, test := range map[string]func(subject){
-			"keeps every field":       keepsEveryField,
-			"returns what was missed": returnsWhatWasMissed,
-			"obeys its own clock":     obeysItsOwnClock,
-			"lets one of a race win":  letsOneOfARaceWin,
-			"feeds other nodes":       feedsOtherNodes,
-			"records an outage first": recordsAnOutageFirst,
-			"takes large groups":      takesLargeGroups,
-			"refuses a newer format":  refusesANewerFormat,
+			"keeps every field":           keepsEveryField,
+			"returns what was missed":     returnsWhatWasMissed,
+			"obeys its own clock":         obeysItsOwnClock,
+			"lets one of a race win":      letsOneOfARaceWin,
+			"feeds other nodes":           feedsOtherNodes,
+			"records an outage first":     recordsAnOutageFirst,
+			"keeps a log of many commits": keepsALogOfManyCommits,
+			"takes large groups":          takesLargeGroups,
+			"refuses a newer format":      refusesANewerFormat,
 		} {
 			t.Run(kind+"/"+name, func(t *testing.T) {
 				t.Parallel()
@@ -225,15 +226,19 @@ func feedsOtherNodes(s subject) {
 	s.commit(writer, adding(events[1:3]...))
 	s.commit(reader, adding(chain("own", 1)...))
 	s.commit(writer, adding(events[3:]...))
-	var heard []rules.Event
+	s.equal(s.hear(reader, cursor, 5), events[1:])
+}
+
+// hear follows a store until it has n events of the lot "a".
+func (s subject) hear(reader store.Store, cursor store.Cursor, n int) (heard []rules.Event) {
 	testenv.Eventually(s, "the changes", func() bool {
-		var more []rules.Event
-		more, cursor, err = reader.Changes(s.Context(), cursor)
+		more, next, err := reader.Changes(s.Context(), cursor)
 		check(s.T, err)
-		heard = append(heard, slices.DeleteFunc(more, func(e rules.Event) bool { return e.Lot == "own" })...)
-		return len(heard) >= 5
+		cursor = next
+		heard = append(heard, slices.DeleteFunc(more, func(e rules.Event) bool { return e.Lot != "a" })...)
+		return len(heard) >= n
 	})
-	s.equal(heard, events[1:])
+	return heard
 }
 
 func recordsAnOutageFirst(s subject) {
@@ -251,6 +256,23 @@ func recordsAnOutageFirst(s subject) {
 	_, err := node.Commit(s.Context(), store.Group{Outage: receipt.Now, Appends: []store.Append{first}})
 	check(s.T, err)
 	s.equal(s.log(node, "a", 0), first.Events)
+}
+
+func keepsALogOfManyCommits(s subject) {
+	one, two, events := s.node(), s.node(), chain("a", 200)
+	_, cursor, err := two.Lots(s.Context())
+	check(s.T, err)
+	for _, e := range events[:150] {
+		s.commit(one, adding(e))
+	}
+	s.equal(s.hear(two, cursor, 150), events[:150])
+	s.commit(two, adding(events[150]))
+	for part := range slices.Chunk(events[151:], 7) {
+		s.commit(one, adding(part...))
+	}
+	for after := range events {
+		s.equal(s.log(two, "a", uint64(after)), events[after:])
+	}
 }
 
 func takesLargeGroups(s subject) {

@@ -2,11 +2,14 @@
 
 -- One row holds the events that one commit added to one lot. There is no index by lot: a commit
 -- to 1,000 lots would write 1,000 of its pages. Each row points to the lot's row before instead.
+-- Now and then a row repeats the events of the few before it, and points past them, so that a
+-- long log is read from few pages.
 create table log (
     id       integer primary key,
     lot      text    not null,
     seq      integer not null, -- of the row's last event
     previous integer not null, -- 0 in a lot's first row
+    repeated integer not null, -- how many bytes of events are also in earlier rows
     events   blob    not null
 ) strict;
 
