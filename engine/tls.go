@@ -123,8 +123,10 @@ func (l *Loop) decrypt(c *Conn, records []byte) {
 	var err error
 	for err == nil && !c.is(ending) {
 		total := 0
-		for n := 0; err == nil && total < len(l.cleartext); total += n {
+		for err == nil && total < len(l.cleartext) {
+			var n int
 			n, err = s.conn.Read(l.cleartext[total:])
+			total += n
 		}
 		if total > 0 {
 			l.deliver(c, l.cleartext[:total:total])

@@ -64,7 +64,7 @@ func (m *mute) Write(p []byte) (int, error) {
 func roundTrip(r *rig, c net.Conn, size int) {
 	r.Helper()
 	sent := bytes.Repeat([]byte("0123456789abcdefg"), size/17+1)[:size]
-	written := background(func() { c.Write(sent) })
+	written := background(func() { _, _ = c.Write(sent) }) // the read reports a failure
 	got := make([]byte, size)
 	_, err := io.ReadFull(c, got)
 	r.must(err)

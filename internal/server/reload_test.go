@@ -179,7 +179,7 @@ func TestFailedReloadChangesNothing(t *testing.T) {
 	good := "limits.connections = 1\n" + servertest.GatewayFile(servertest.Backends(0, stranger.URL)) + echoRoute + p.listener() + plainListener
 	for name, fault := range map[string]string{
 		"syntax":               "[[pool",
-		"an unknown key":       "adress = ':80'",
+		"an unknown key":       "colour = 'blue'",
 		"another's key":        halfRenewed.listener(),
 		"no certificate":       pair{cert: junk + ".missing", key: p.key}.listener(),
 		"an address in use":    fmt.Sprintf("[[listener]]\naddress = %q", wstest.Listen(t).Addr()),
