@@ -134,20 +134,24 @@ func TestNoSessionIsLostInADayOfOperations(t *testing.T) {
 		t.Helper()
 		testenv.Eventually(t, "a ready connection", func() bool { return int64(backends[i].Counts().Open) > sessions[i].Load() })
 		before := sessions[i].Load()
-		load.open()
-		testenv.Eventually(t, fmt.Sprint("a session on backend ", i), func() bool { return sessions[i].Load() > before })
+		// Its connections may not have passed their checks yet, and another backend then gets the client.
+		testenv.Eventually(t, fmt.Sprint("a session on backend ", i), func() bool {
+			load.open()
+			load.outlives("a newcomer")
+			return sessions[i].Load() > before
+		})
 	}
 
 	insert(1)
 	expectNewcomerAt(1)
-	load.outlives("a new backend")
+	kept := sessions[0].Load()
 
 	drain := exec.Command("throng", "backend", "drain", "stt", backends[0].URL, "--admin", admin)
 	drain.Dir = s.cmd.Dir
 	if out, err := drain.CombinedOutput(); err != nil {
 		t.Fatalf("drain: %v: %s", err, out)
 	}
-	testenv.Eventually(t, "the drained backend to keep only its sessions", func() bool { return backends[0].Counts().Open == 30 })
+	testenv.Eventually(t, "the drained backend to keep only its sessions", func() bool { return int64(backends[0].Counts().Open) == kept })
 	load.outlives("a drain")
 
 	renewed := ca.IssueFiles("site.test", cert, key)
@@ -161,7 +165,6 @@ func TestNoSessionIsLostInADayOfOperations(t *testing.T) {
 	postgres.Stop()
 	s.await("stderr", `level=(WARN|ERROR) .*source=database`)
 	expectNewcomerAt(1)
-	load.outlives("the end of PostgreSQL")
 
 	redis.Stop()
 	testenv.Eventually(t, "the leases to run out", func() bool { return int64(backends[1].Counts().Open) == sessions[1].Load() })
@@ -171,8 +174,7 @@ func TestNoSessionIsLostInADayOfOperations(t *testing.T) {
 	redis.Restart()
 	insert(2)
 	expectNewcomerAt(2)
-	load.outlives("their return")
-	if n := sessions[0].Load(); n != 30 {
-		t.Errorf("the drained backend had %d sessions, want its first 30", n)
+	if n := sessions[0].Load(); n != kept {
+		t.Errorf("the drained backend had %d sessions, want %d", n, kept)
 	}
 }
