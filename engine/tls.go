@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"container/list"
 	"crypto/tls"
 	"errors"
@@ -14,9 +15,9 @@ const maxRecord = 16 << 10
 
 // ServeTLS returns a handler for Listen that speaks TLS beneath h. h gets
 // Opened at once, so that its own deadlines include the handshake, which must
-// also end within timeout.
+// also end within timeout; zero stands for 10 s.
 func ServeTLS(config *tls.Config, timeout time.Duration, h Handler) Handler {
-	return &tlsStarter{config, timeout, h}
+	return &tlsStarter{config, cmp.Or(timeout, 10*time.Second), h}
 }
 
 type tlsStarter struct {

@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"strings"
 	"sync"
-	"time"
 
 	"throng/engine"
 	"throng/internal/httphead"
@@ -43,6 +41,7 @@ func startFallback(s *Server) *fallback {
 		MaxHeaderBytes:    options.HeadSize,
 		ReadHeaderTimeout: options.HeadTimeout,
 		ReadTimeout:       options.HeadTimeout + options.StallTimeout, // for bodies that net/http reads without us
+		WriteTimeout:      forever,
 		IdleTimeout:       options.IdleTimeout,
 		ErrorLog:          slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
 		Protocols:         new(http.Protocols),
@@ -66,7 +65,9 @@ func startFallback(s *Server) *fallback {
 // length bytes, or for good if that is unbounded.
 func (f *fallback) take(c *engine.Conn, length int) {
 	c.SetSilence(0)
-	c.SetDeadline(0)
+	if c.SetDeadline(0); f.server.draining.Load() {
+		c.SetDeadline(drainGrace) // Draining has been, and does not come again
+	}
 	b := newBridge(c, f.server, length)
 	select {
 	case f.incoming <- b:
@@ -116,13 +117,22 @@ func (f *fallback) Addr() net.Addr { return &net.TCPAddr{} }
 func (f *fallback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	options := f.server.settings.Load()
 	r.TLS = bridgeOf(r).tls
+	route, rest, err := options.routes.find([]byte(sentPath(r)))
+	if len(rest) > 0 {
+		r = r.WithContext(context.WithValue(r.Context(), restKey{}, rest))
+	}
 	if r.ContentLength != 0 {
-		body := &timedBody{ReadCloser: r.Body, control: http.NewResponseController(w), timeout: options.StallTimeout}
-		body.extend() // net/http reads what the handler leaves
+		body := newTimedBody(w, r, options.StallTimeout)
+		defer body.end()
 		r = r.WithContext(r.Context())
 		r.Body = http.MaxBytesReader(w, body, int64(options.BodySize))
+		defer removeUploads(r)
 	}
-	route, rest, err := options.routes.find([]byte(sentPath(r)))
+	if r.ProtoMajor == 2 {
+		stream := &timedStream{ResponseWriter: w, timeout: options.StallTimeout}
+		defer stream.allow(options.StallTimeout) // net/http sends what the handler leaves
+		w = stream
+	}
 	switch {
 	case err != nil:
 		refuseRequest(w, r, err.status, err.text)
@@ -134,10 +144,15 @@ func (f *fallback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuseRequest(w, r, http.StatusUpgradeRequired, "this path takes WebSocket connections")
 	case r.ContentLength > int64(options.BodySize):
 		refuseBody(w, r, options.BodySize)
-	case len(rest) > 0:
-		route.Handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), restKey{}, rest)))
 	default:
 		route.Handler.ServeHTTP(w, r)
+	}
+}
+
+// removeUploads does for our copy of a request what net/http does for its own.
+func removeUploads(r *http.Request) {
+	if r.MultipartForm != nil {
+		_ = r.MultipartForm.RemoveAll()
 	}
 }
 
@@ -187,18 +202,4 @@ func (f *fallback) giveBack(w http.ResponseWriter, r *http.Request, options *set
 		f.server.rest(c)
 		f.server.serve(c, options, head.Bytes(), head.Len())
 	})
-}
-
-// timedBody gives each read of a body its own deadline.
-type timedBody struct {
-	io.ReadCloser
-	control *http.ResponseController
-	timeout time.Duration
-}
-
-func (b *timedBody) extend() { _ = b.control.SetReadDeadline(time.Now().Add(b.timeout)) }
-
-func (b *timedBody) Read(p []byte) (int, error) {
-	b.extend()
-	return b.ReadCloser.Read(p)
 }

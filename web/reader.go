@@ -13,12 +13,16 @@ import (
 // drainGrace lets a request that is on its way arrive when a drain begins.
 const drainGrace = time.Second
 
-// A reader serves connections on their loops. A server has two, which stand for
-// the two states that last, so it keeps nothing per connection.
+const http2Preface = "PRI * HTTP/2.0"
+
+// A reader serves connections on their loops. A server has one for each of
+// the states that last, so it keeps nothing per connection.
 type reader struct {
 	*Server
-	// idle is the state between requests. In the other, a head is being timed.
+	// idle is the state between requests. In the others, a head is being timed.
 	idle bool
+	// first is for a connection's first head.
+	first bool
 }
 
 func (r *reader) OnData(c *engine.Conn, data []byte) int {
@@ -34,6 +38,8 @@ func (r *reader) OnData(c *engine.Conn, data []byte) int {
 	switch {
 	case length > s.HeadSize || length == 0 && len(data) >= s.HeadSize:
 		Refuse(c, http.StatusRequestHeaderFieldsTooLarge, fmt.Sprintf("the request head is over head_size (%d bytes)", s.HeadSize))
+	case length > 0 && bytes.HasPrefix(data, []byte(http2Preface)) && !r.mayBeginHTTP2(c):
+		Refuse(c, http.StatusBadRequest, "HTTP/2 must begin a connection, and over TLS be agreed in the handshake")
 	case length > 0:
 		if !r.idle {
 			r.rest(c)
@@ -46,6 +52,13 @@ func (r *reader) OnData(c *engine.Conn, data []byte) int {
 		c.SetHandler(&r.heading)
 	}
 	return 0
+}
+
+// mayBeginHTTP2 keeps a request that a proxy relays as HTTP/1.1 from changing the protocol
+// behind its back. net/http cannot tell, since to it each hand-over is a new connection.
+func (r *reader) mayBeginHTTP2(c *engine.Conn) bool {
+	secure := c.TLS()
+	return r.first && (secure == nil || secure.NegotiatedProtocol == "h2")
 }
 
 // rest makes c wait for its next request.
@@ -72,6 +85,7 @@ func (s *Server) serve(c *engine.Conn, settings *settings, data []byte, length i
 		Refuse(c, err.status, err.text)
 	case upgrade && route.Upgrader != nil:
 		c.SetSilence(0)
+		c.SetDeadline(0) // a drain's grace is not for the session
 		route.Upgrader.Upgrade(c, request)
 		return length
 	case head.ContentLength > int64(settings.BodySize):

@@ -40,8 +40,13 @@ type Request struct {
 	ContentLength int64
 }
 
-// Header is a request's fields. Get returns a field's first value and how often
-// it occurs, Tokens the items of a list, and All each name and value.
+// Header is a request's fields, as lines that each end in CRLF. Names match in any case.
+//
+//	Get(name string) (first []byte, count int)
+//	Has(name string) bool
+//	Tokens(name string) iter.Seq[[]byte] // the items of a comma-separated field
+//	HasToken(name, token string) bool
+//	All() iter.Seq2[[]byte, []byte]
 type Header = httphead.Fields
 
 type routeError struct {

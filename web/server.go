@@ -4,12 +4,14 @@
 // server to disagree with the first.
 //
 // Between HTTP/1.1 requests a connection returns to its loop, where it holds no
-// goroutine or buffer. It stays with net/http after a chunked body, and in
-// HTTP/2, which is spoken in clear text, or over TLS if that offers "h2".
+// goroutine or buffer. It stays with net/http after a request that is not plain,
+// such as a chunked one, and in HTTP/2, which is spoken in clear text, or over
+// TLS if that offers "h2".
 package web
 
 import (
 	"cmp"
+	"errors"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -25,7 +27,8 @@ type Options struct {
 	HeadTimeout time.Duration
 	// BodySize limits a request's body; by default 16 MiB.
 	BodySize int
-	// StallTimeout is how long a body may make no progress; by default 30 s.
+	// StallTimeout is how long a Handler's body, or an answer in HTTP/2, may make no
+	// progress; by default 30 s. The engine's option of that name times all else.
 	StallTimeout time.Duration
 	// IdleTimeout is the wait for a further request; by default 5 min.
 	IdleTimeout time.Duration
@@ -45,11 +48,11 @@ func (o Options) withDefaults() Options {
 
 // A Server routes requests. Its methods may be called from any goroutine.
 type Server struct {
-	settings         atomic.Pointer[settings]
-	fallback         *fallback
-	heading, resting reader
-	draining         atomic.Bool
-	date             dateCache
+	settings                  atomic.Pointer[settings]
+	fallback                  *fallback
+	opening, heading, resting reader
+	draining                  atomic.Bool
+	date                      dateCache
 }
 
 type settings struct {
@@ -60,7 +63,7 @@ type settings struct {
 // NewServer returns a server for the routes. Close stops it.
 func NewServer(options Options, list ...Route) (*Server, error) {
 	s := new(Server)
-	s.heading, s.resting = reader{Server: s}, reader{Server: s, idle: true}
+	s.opening, s.heading, s.resting = reader{Server: s, first: true}, reader{Server: s}, reader{Server: s, idle: true}
 	if err := s.Update(options, list...); err != nil {
 		return nil, err
 	}
@@ -71,6 +74,9 @@ func NewServer(options Options, list ...Route) (*Server, error) {
 // Update replaces the options and routes for further requests. On a connection
 // that stays with net/http, the limits of heads and idle time stay the first ones.
 func (s *Server) Update(options Options, list ...Route) error {
+	if min(options.HeadSize, options.BodySize) < 0 || min(options.HeadTimeout, options.StallTimeout, options.IdleTimeout) < 0 {
+		return errors.New("web options cannot be negative")
+	}
 	routes, err := newRoutes(list)
 	if err == nil {
 		s.settings.Store(&settings{options.withDefaults(), routes})
@@ -79,7 +85,7 @@ func (s *Server) Update(options Options, list ...Route) error {
 }
 
 // Handler returns what to give to engine.Engine.Listen.
-func (s *Server) Handler() engine.Handler { return &s.heading }
+func (s *Server) Handler() engine.Handler { return &s.opening }
 
 // Close ends the requests that net/http is serving. Upgraded and idle connections
 // belong to the engine, and go on.
