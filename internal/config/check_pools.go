@@ -183,5 +183,5 @@ func identify(raw string) (id, fix string) {
 	if !ok || host == "" || port == 0 {
 		return "", shape
 	}
-	return fmt.Sprintf("%s %s %d %s", u.Scheme, host, port, u.RequestURI()), ""
+	return fmt.Sprintf("%s://%s%s", u.Scheme, net.JoinHostPort(host, fmt.Sprint(port)), u.RequestURI()), ""
 }

@@ -80,7 +80,7 @@ func (s *Server) setBackends(name string, list []backends.Backend) {
 			s.log.Error("a backend is left out", "pool", name, "backend", backends.Name(b.URL))
 			continue
 		}
-		specs = append(specs, pool.Spec{URL: b.URL, Target: target, Capacity: b.Capacity, Drained: b.Draining})
+		specs = append(specs, pool.Spec{URL: b.URL, ID: b.ID(), Target: target, Capacity: b.Capacity, Drained: b.Draining})
 	}
 	s.feed.pass(name, g, specs)
 }

@@ -51,7 +51,7 @@ func (l *Lists) Add(ctx context.Context, pool string, backend config.Backend) er
 			return err
 		}
 		if i := e.indexOf(b.id()); i >= 0 {
-			e.Added[i].Capacity = b.Capacity // it keeps its spelling, by which its seats are counted
+			e.Added[i].Capacity = b.Capacity // it keeps its spelling, and so its ready connections
 		} else if e.Added = append(e.Added, b); len(e.Added) > MaxBackends {
 			return refuse(ErrConflict, "pool %s has %d added backends, which is the limit; remove one", pool, MaxBackends)
 		}

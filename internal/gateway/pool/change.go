@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -9,7 +10,9 @@ import (
 
 // A Spec describes one backend.
 type Spec struct {
-	URL    string
+	URL string
+	// ID is the same for all spellings of URL, which then share their seats. It defaults to URL.
+	ID     string
 	Target ws.Target
 	// Capacity is the most seats that it may have; zero is no limit.
 	Capacity int
@@ -40,7 +43,7 @@ func (p *Pool) setBackends(specs []Spec) {
 		if b == nil {
 			b = &Backend{URL: spec.URL, Target: spec.Target, pool: p}
 			known[b.URL] = b
-			p.ledger.join(b)
+			p.ledger.join(b, cmp.Or(spec.ID, spec.URL))
 		} else if !b.removed {
 			continue
 		}

@@ -41,13 +41,13 @@ type part struct {
 	capacity, waiting, warm int
 }
 
-func (l *Ledger) join(b *Backend) {
+func (l *Ledger) join(b *Backend, url string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	a := l.accounts[b.URL]
+	a := l.accounts[url]
 	if a == nil {
-		a = &account{url: b.URL, changed: l.changed}
-		l.accounts[b.URL] = a
+		a = &account{url: url, changed: l.changed}
+		l.accounts[url] = a
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
