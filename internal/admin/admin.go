@@ -72,6 +72,7 @@ type Port struct {
 	addr     netip.AddrPort
 	started  time.Time
 	http     *http.Server
+	crowd    crowd
 	draining atomic.Bool
 	serving  sync.WaitGroup
 }
@@ -94,7 +95,8 @@ func Start(options Options) (*Port, error) {
 		ReadTimeout:       exchangeTimeout,
 		WriteTimeout:      exchangeTimeout,
 		IdleTimeout:       idleTimeout,
-		ConnState:         new(crowd).track,
+		ConnState:         p.crowd.track,
+		ConnContext:       withConn,
 		ErrorLog:          slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
 	}
 	p.serving.Go(func() { _ = p.http.Serve(listener) }) // it ends only by Close

@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -63,6 +64,42 @@ func TestForgottenConnectionsMakeRoom(t *testing.T) {
 	if _, err := oldest.Reader().ReadByte(); err == nil || err.Error() != "EOF" {
 		t.Errorf("the oldest connection: %v", err)
 	}
+}
+
+func TestStalledRequestsMakeRoomButAnOperatorsDoesNot(t *testing.T) {
+	t.Parallel()
+	r, port := bare(t, "sesame")
+	const post = "POST /api/pools/stt/backends HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r\n"
+	operator := wstest.Dial(t, port.Addr().String())
+	operator.Write(post + "Authorization: Bearer sesame\r\nExpect: 100-continue\r\n\r\n")
+	operator.ExpectStatus(http.StatusContinue)
+	for range admin.MaxConnections {
+		stalled := wstest.Dial(t, port.Addr().String())
+		stalled.Write(post + "\r\n") // net/http answers, and then waits for the body
+		stalled.ExpectStatus(http.StatusUnauthorized)
+	}
+	r.expect("GET /healthz", "", 200, "ok")
+	operator.Write("{}")
+	operator.ExpectStatus(http.StatusBadRequest)
+}
+
+func TestARespeltBackendKeepsItsCapacity(t *testing.T) {
+	t.Parallel()
+	r, backend := serve(t, "queue_timeout = '1m'"), servertest.NewBackend(t, servertest.Echo)
+	add := func(url string) {
+		_, err := r.Add(t.Context(), "stt", admin.Addition{URL: url, Capacity: new(1)})
+		must(t, err)
+	}
+	add(backend.URL)
+	first := r.session()
+	_, err := r.Remove(t.Context(), "stt", backend.URL)
+	must(t, err)
+	add(backend.URL + "/")
+	second := wstest.Dial(t, r.server.Addrs()[0].String())
+	second.Write(wstest.Request("/stt"))
+	second.Quiet(200 * time.Millisecond)
+	first.Reset()
+	second.Upgraded()
 }
 
 func lots() admin.Service {
