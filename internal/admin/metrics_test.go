@@ -2,7 +2,6 @@ package admin_test
 
 import (
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,10 +10,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
-	"throng/internal/admin"
-	"throng/internal/gateway/lease"
-	"throng/internal/gateway/pool"
-	"throng/internal/redisconn"
 	"throng/internal/servertest"
 	"throng/internal/testenv"
 	"throng/internal/testenv/redistest"
@@ -67,15 +62,34 @@ func TestMetricsFollowTheGateway(t *testing.T) {
 	}
 }
 
+func TestGuardsCountRefusalsByRoute(t *testing.T) {
+	t.Parallel()
+	r := serveFile(t, `route = [
+		{path = '/locked', service = 'echo', auth = 'jwt', origins = ['https://app.test']},
+		{path = '/slow', service = 'echo', rate = {sessions = 1}},
+	]`)
+	address := r.server.Addrs()[0].String()
+	wstest.Open(t, address, "/slow")
+	for request, status := range map[string]int{
+		wstest.Request("/locked/a"):                             401,
+		wstest.Request("/locked/b?token=a.b.c"):                 401,
+		"GET /locked/c HTTP/1.1\r\nHost: a\r\n\r\n":             401,
+		wstest.Request("/locked", "Origin: https://other.test"): 403,
+		wstest.Request("/slow"):                                 429,
+	} {
+		c := wstest.Dial(t, address)
+		c.Write(request)
+		c.ExpectStatus(status)
+	}
+	for _, line := range []string{`"/locked",status="401"} 3`, `"/locked",status="403"} 1`, `"/slow",status="429"} 1`, `"/slow",status="401"} 0`} {
+		r.expect("GET /metrics", "", 200, "throng_guard_refusals_total{route="+line+"\n")
+	}
+}
+
 func TestLeasesShowWhetherRedisAnswers(t *testing.T) {
 	t.Parallel()
 	redis := redistest.Start(t)
-	conn, err := redisconn.Open(redis.URL())
-	must(t, err)
-	t.Cleanup(conn.Close)
-	keeper := lease.Start(conn, pool.NewLedger(), slog.New(slog.DiscardHandler))
-	t.Cleanup(keeper.Stop)
-	r, _ := bareWith(t, admin.Options{Token: "sesame", Leases: keeper})
+	r := serveFile(t, fmt.Sprintf("redis = '%s'\nroute = [{path = '/', service = 'gateway', pool = 'stt'}]\npool = [{name = 'stt'}]", redis.URL()))
 	for _, up := range []int{1, 0} {
 		testenv.Eventually(t, fmt.Sprint("connected to be ", up), func() bool {
 			status, err := r.Status(t.Context())

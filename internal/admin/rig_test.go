@@ -45,7 +45,12 @@ func newRig(t *testing.T, address, token string) *rig {
 // serve starts a gateway at /stt. lines follow the name of its pool.
 func serve(t *testing.T, lines ...string) *rig {
 	t.Helper()
-	c, err := config.Parse("test.toml", []byte("route = [{path = '/stt', service = 'gateway', pool = 'stt'}]\n[[pool]]\nname = 'stt'\n"+strings.Join(lines, "\n")))
+	return serveFile(t, "route = [{path = '/stt', service = 'gateway', pool = 'stt'}]\n[[pool]]\nname = 'stt'\n"+strings.Join(lines, "\n"))
+}
+
+func serveFile(t *testing.T, text string) *rig {
+	t.Helper()
+	c, err := config.Parse("test.toml", []byte(text))
 	must(t, err)
 	c.Data, c.Admin.Listen, c.Listeners[0].Address, c.Limits.Drain.Duration = t.TempDir(), "127.0.0.1:0", "127.0.0.1:0", 0
 	s, err := server.Start(c, slog.New(slog.DiscardHandler))

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"throng/internal/config"
 	"throng/internal/httphead"
 	"throng/web"
@@ -22,6 +24,7 @@ type Guard struct {
 	verifier   *Verifier // nil without auth
 	ledger     *ledger   // nil without limits
 	perSubject bool
+	refusals   map[int]prometheus.Counter // by status; found ahead, so that a loop takes no lock
 }
 
 // ChecksNothing reports whether the guard lets everyone in, and has nothing to find out.
@@ -67,6 +70,7 @@ func (g *Guard) count(pass *Pass, who client) (refusal *Refusal) {
 
 func (g *Guard) refused(pass *Pass, why *Refusal) {
 	pass.Release()
+	g.refusals[why.Status].Inc()
 	g.log.Debug("refused", "route", g.route.Path, "address", pass.addr, "status", why.Status, "reason", why.text)
 }
 

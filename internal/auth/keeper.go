@@ -3,8 +3,11 @@ package auth
 import (
 	"context"
 	"log/slog"
+	"net/http"
+	"strconv"
 	"sync"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/time/rate"
 
 	"throng/internal/config"
@@ -22,6 +25,7 @@ type Keeper struct {
 	stop     context.CancelFunc
 	fetching sync.WaitGroup
 	warn     sync.Once
+	refusals *prometheus.CounterVec
 
 	mu      sync.Mutex
 	keySets map[string]*keySet // by URL
@@ -31,9 +35,15 @@ type Keeper struct {
 // NewKeeper returns a keeper, which starts nothing until a guard needs a key set. Close stops it.
 func NewKeeper(log *slog.Logger) *Keeper {
 	k := &Keeper{log: log, keySets: map[string]*keySet{}, ledgers: map[string]*ledger{}}
+	k.refusals = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "throng_guard_refusals_total", Help: "Requests refused for their token, origin or rate.",
+	}, []string{"route", "status"})
 	k.ctx, k.stop = context.WithCancel(context.Background())
 	return k
 }
+
+// Metrics returns the counts of what its guards have refused.
+func (k *Keeper) Metrics() prometheus.Collector { return k.refusals }
 
 // Close ends any fetch, and waits for it.
 func (k *Keeper) Close() {
@@ -70,6 +80,12 @@ func (k *Keeper) Guard(c *config.Config, route config.Route) (g *Guard, err erro
 			k.ledgers[route.Path] = newLedger()
 		}
 		g.ledger = k.ledgers[route.Path]
+	}
+	if !g.ChecksNothing() {
+		g.refusals = map[int]prometheus.Counter{}
+		for _, status := range []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests, http.StatusServiceUnavailable} {
+			g.refusals[status] = k.refusals.WithLabelValues(route.Path, strconv.Itoa(status))
+		}
 	}
 	return g, nil
 }

@@ -69,7 +69,7 @@ func (r *Refusal) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	if field := r.header(); field != nil {
 		w.Header().Set(field[0], field[1])
 	}
-	if request.ContentLength != 0 {
+	if request.ContentLength != 0 && request.ProtoMajor == 1 {
 		w.Header().Set("Connection", "close") // or net/http would first wait for the body
 	}
 	http.Error(w, r.text, r.Status)

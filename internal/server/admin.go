@@ -9,7 +9,6 @@ import (
 	"throng/internal/admin"
 	"throng/internal/auth"
 	"throng/internal/config"
-	"throng/internal/gateway/lease"
 )
 
 // startAdmin comes last, since it reports the server ready.
@@ -17,11 +16,8 @@ func (s *Server) startAdmin(c *config.Config) (err error) {
 	if c.Admin.Listen == config.Off {
 		return nil
 	}
-	options := admin.Options{Listen: c.Admin.Listen, Logger: s.log, Engine: s.engine, Lists: s.lists, Gateway: s.Gateway}
-	options.Services = append(options.Services, admin.Service{Metrics: s.reloads}, s.auctionAdmin())
-	if s.leases != nil {
-		options.Services = append(options.Services, admin.Service{Metrics: leaseMetrics(s.leases)})
-	}
+	options := admin.Options{Listen: c.Admin.Listen, Logger: s.log, Engine: s.engine, Lists: s.lists, Leases: s.leases, Gateway: s.Gateway}
+	options.Services = append(options.Services, admin.Service{Metrics: s.reloads}, admin.Service{Metrics: s.keeper.Metrics()}, s.auctionAdmin())
 	if s.worker != nil {
 		options.Listener, options.Token = s.worker.Admin, s.worker.Token
 	} else {
@@ -54,19 +50,4 @@ func NewReloadCounter() *prometheus.CounterVec {
 	reloads.WithLabelValues(reloadApplied)
 	reloads.WithLabelValues(reloadFailed)
 	return reloads
-}
-
-func leaseMetrics(keeper *lease.Keeper) prometheus.Collector {
-	connected := prometheus.NewDesc("throng_redis_connected", "1 if the last renewal of leases reached Redis.", nil, nil)
-	held := prometheus.NewDesc("throng_leases", "Seats that this node holds leases on.", nil, nil)
-	failures := prometheus.NewDesc("throng_lease_failures_total", "Renewals of leases that failed.", nil, nil)
-	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
-		status, up := keeper.Status(), 0.0
-		if status.Connected {
-			up = 1
-		}
-		out <- prometheus.MustNewConstMetric(connected, prometheus.GaugeValue, up)
-		out <- prometheus.MustNewConstMetric(held, prometheus.GaugeValue, float64(status.Leases))
-		out <- prometheus.MustNewConstMetric(failures, prometheus.CounterValue, float64(status.Failures))
-	})
 }
