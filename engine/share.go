@@ -16,7 +16,8 @@ const (
 
 // Share is Listen on a socket that other processes accept from too. It takes l
 // over. At its connection limit the engine leaves newcomers to the others, until
-// SetCrowded says that they have no room either.
+// SetCrowded says that they have no room either. A Portable engine accepts ahead
+// of its loop and so cannot leave them: keep it crowded.
 func (e *Engine) Share(l *net.TCPListener, h Handler) (*Listener, error) { return e.serve(l, h, true) }
 
 // Full reports whether the engine is at its connection limit. It waits for a

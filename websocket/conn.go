@@ -106,7 +106,8 @@ func (c *Conn) Post(fn func(*Conn)) error {
 	return c.end.Conn().Handle().Post(func(*engine.Conn) { fn(c) })
 }
 
-// Transport returns the TCP connection, for its addresses, its loop and Work.
+// Transport returns the TCP connection, for its addresses, its loop and Work. Its
+// input, output, timers and kept bytes are the WebSocket's: leave them alone.
 func (c *Conn) Transport() *engine.Conn { return c.end.Conn() }
 
 // wire is a Conn as the engine sees it.
