@@ -22,12 +22,13 @@ func newBenchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench URL",
 		Short: "Put a server under load, and say what the limit was",
-		Long: "Bench sends messages to a ws[s]://, http[s]:// or tcp:// (lines) server and times the replies.\n" +
+		Long: "Bench sends messages to a ws[s]://, http[s]://, tcp:// (lines) or auction:// server\nand times the replies.\n" +
 			"With a rate, latency counts from when each message was due. Without one, each\n" +
 			"connection sends again as soon as it is answered.",
 		Example: "  throng bench ws://127.0.0.1:8080/echo -c 1000 -r 5 --verify --html report.html\n" +
 			"  throng bench http://127.0.0.1:8080/echo -c 100 --find-rate --require 'p99<10ms'\n" +
-			"  throng bench ws://127.0.0.1:8080/stt -c 20 --stream speech.wav --stream-close end",
+			"  throng bench ws://127.0.0.1:8080/stt -c 20 --stream speech.wav --stream-close end\n" +
+			"  throng bench auction://127.0.0.1:9000 -c 1000 --bids 50 --watchers 5k",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return fmt.Errorf("bench takes one URL, such as ws://127.0.0.1:8080/echo, and was given %d", len(args))

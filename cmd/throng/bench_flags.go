@@ -32,6 +32,7 @@ type benchFlags struct {
 	plan    bench.Plan
 	options bench.Options
 	stream  bench.Stream
+	sale    saleFlags
 
 	connections, messageRate, rate amount
 	connectRate, size, message     string
@@ -49,12 +50,20 @@ func (a *amount) String() string { return strconv.FormatFloat(float64(*a), 'f', 
 func (a *amount) Type() string   { return "N" }
 
 func (a *amount) Set(text string) error {
-	n, err := strconv.ParseFloat(strings.NewReplacer("k", "e3", "K", "e3", "M", "e6").Replace(text), 64)
-	if err != nil || !(n > 0) || math.IsInf(n, 0) {
+	n, err := report.ParseAmount(text)
+	if err != nil || n == 0 {
 		return errors.New("write a number above 0, such as 500, 10k or 1M")
 	}
 	*a = amount(n)
 	return nil
+}
+
+// whole caps a at a value that is past every limit, and fits an int.
+func (a amount) whole(flag string) (int, error) {
+	if math.Trunc(float64(a)) != float64(a) {
+		return 0, fmt.Errorf("--%s must be a whole number", flag)
+	}
+	return int(min(a, 1e9)), nil
 }
 
 func (f *benchFlags) declare(cmd *cobra.Command) {
@@ -91,6 +100,7 @@ func (f *benchFlags) declare(cmd *cobra.Command) {
 	set.DurationVar(&f.stream.Quiet, "stream-quiet", time.Second, "without --stream-until, end a session after this much silence")
 	set.DurationVar(&f.stream.Chunk, "stream-chunk", 100*time.Millisecond, "audio in each message")
 	set.Uint32Var(&f.byteRate, "stream-byte-rate", 0, "`BYTES` a second of a raw file (default 32000: 16 kHz, 16-bit mono)")
+	f.sale.declare(cmd)
 	set.BoolVar(&f.worker, "worker", false, "")
 	set.Lookup("worker").Hidden = true
 }
@@ -105,6 +115,7 @@ func checkCombination(given func(string) bool) error {
 		{"rate", []string{"message-rate"}},
 		{"size", []string{"message", "message-file"}},
 		{"message", []string{"message-file"}},
+		{"bids", []string{"rate", "message-rate", "find-rate"}},
 		{"ca", []string{"insecure"}},
 		{"idle", append(exchange, "stream")},
 		{"stream", exchange},
@@ -131,9 +142,11 @@ func (f *benchFlags) complete(cmd *cobra.Command, url string) (err error) {
 	if err := checkCombination(given); err != nil {
 		return err
 	}
-	plan.URL, plan.Connections = url, int(min(f.connections, bench.MaxConnections+1))
-	if math.Trunc(float64(f.connections)) != float64(f.connections) {
-		return errors.New("--connections must be a whole number")
+	plan.URL = url
+	if plan.Connections, err = f.connections.whole("connections"); err != nil {
+		return err
+	} else if err := f.sale.complete(plan, given); err != nil {
+		return err
 	}
 	plan.Rate = float64(f.rate + f.messageRate*f.connections)
 	if f.options.FindRate && !given("duration") {
@@ -216,7 +229,7 @@ func (f *benchFlags) readMessage(given func(string) bool) (err error) {
 		if scheme == "tcp" { // what an editor adds is no part of the line
 			plan.Message = bytes.TrimRight(bytes.TrimPrefix(plan.Message, []byte("\ufeff")), "\r\n")
 		}
-	case plan.Idle || plan.Stream != nil || scheme == "http" && !given("size") && !plan.Verify:
+	case plan.Idle || plan.Stream != nil || plan.Sale != nil || scheme == "http" && !given("size") && !plan.Verify:
 		return nil
 	default:
 		var size config.Size

@@ -45,7 +45,7 @@ func TestAutomaticPacingGetsThroughANarrowListenQueue(t *testing.T) {
 	eachScheme(t, func(t *testing.T, scheme string) {
 		t.Parallel()
 		plan := planFor(serve(t, scheme, listenNarrowly(t), echo))
-		plan.Connections, plan.Rate = 1000, 5000 // one message each
+		plan.Connections, plan.Rate, plan.Duration = 1000, 1000, time.Second // one message each
 		o := run(t, plan)
 		wantErrors(t, o)
 		if o.Connections != 1000 || o.Received != 1000 {

@@ -18,6 +18,9 @@ type exchange struct {
 	*shard
 	plan    *Plan
 	serial  bool
+	single  bool  // one message at a time
+	quota   int64 // messages for each link, or 0
+	compose func(l *link, n int64) []byte
 	message []byte
 	stamp   []byte        // the front of message, where messages are stamped
 	fastest time.Duration // reply
@@ -25,6 +28,7 @@ type exchange struct {
 
 func newExchange(s *shard) *exchange {
 	x := &exchange{shard: s, plan: &s.job.Plan, serial: s.protocol.Serial(), message: s.job.Plan.Message, fastest: never}
+	x.compose, x.single = x.nth, x.serial
 	if x.plan.Stamped {
 		x.message = slices.Clone(x.message)
 		x.stamp = x.message[:min(len(x.message), 16)]
@@ -34,9 +38,9 @@ func newExchange(s *shard) *exchange {
 
 func (x *exchange) schedule() (pace.Schedule, time.Duration) {
 	if x.plan.Rate == 0 {
-		return pace.Schedule{Rate: pace.MaxRate, Connections: x.plan.Connections}, 0
+		return pace.Schedule{Rate: pace.MaxRate, Connections: x.plan.senders()}, 0
 	}
-	return pace.Schedule{Rate: x.plan.Rate, Connections: x.plan.Connections}, 0
+	return pace.Schedule{Rate: x.plan.Rate, Connections: x.plan.senders()}, 0
 }
 
 // nth returns l's message of that number. It is valid until the next call.
@@ -71,8 +75,8 @@ func (x *exchange) resume(l *link, now time.Duration) {
 	if l.state == resting && l.sent < l.due && sending {
 		l.dial(now)
 	}
-	for sending && l.state == open && l.sent < l.due && !l.conn.Full() && (!x.serial || l.sent == l.answered) {
-		l.send(x.nth(l, l.sent), x.plan.Binary)
+	for sending && l.state == open && l.sent < l.due && !l.conn.Full() && (!x.single || l.sent == l.answered) {
+		l.send(x.compose(l, l.sent), x.plan.Binary)
 	}
 	// The deadline is not moved for each message: when it comes, it looks at the facts.
 	if l.state == open && !l.timed && l.answered < l.sent {
@@ -127,7 +131,9 @@ func (x *exchange) count(latency, now time.Duration) {
 // advance moves on from the oldest message.
 func (x *exchange) advance(l *link, now time.Duration) {
 	l.answered++
-	if x.plan.Rate == 0 && now < x.end {
+	if l.answered == x.quota {
+		x.lastDone = now
+	} else if x.plan.Rate == 0 && now < x.end {
 		l.due++
 		l.since = now
 	}
@@ -145,11 +151,16 @@ func (x *exchange) unexpected(l *link, part wire.Part) {
 	}
 }
 
+// patience is how much longer l's oldest message may go unanswered.
+func (x *exchange) patience(l *link, now time.Duration) time.Duration {
+	return max(l.heard, x.messageDue(l, l.answered)) + x.plan.Timeout - now
+}
+
 func (x *exchange) deadline(l *link, now time.Duration) {
 	if l.answered == l.sent {
 		return
 	}
-	if left := max(l.heard, x.messageDue(l, l.answered)) + x.plan.Timeout - now; left > 0 {
+	if left := x.patience(l, now); left > 0 {
 		l.timed = true
 		l.conn.SetDeadline(left)
 	} else {

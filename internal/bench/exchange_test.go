@@ -21,6 +21,7 @@ import (
 func TestCountsAgreeWithTheServer(t *testing.T) {
 	t.Parallel()
 	eachScheme(t, func(t *testing.T, scheme string) {
+		t.Parallel()
 		for _, size := range []int{0, 3, 1000, 300_000} {
 			var served atomic.Int64
 			plan := planFor(serve(t, scheme, listen(t), func(m []byte) [][]byte { served.Add(1); return echo(m) }))
@@ -51,6 +52,7 @@ func TestVerifyCatchesEachFault(t *testing.T) {
 		"repeated": func(m []byte) [][]byte { return [][]byte{m, m} },
 	}
 	eachScheme(t, func(t *testing.T, scheme string) {
+		t.Parallel()
 		for name, fault := range faults {
 			for _, rate := range []float64{0, 200} {
 				t.Run(fmt.Sprint(name, rate), func(t *testing.T) {
@@ -74,6 +76,7 @@ func TestVerifyCatchesEachFault(t *testing.T) {
 }
 
 func TestVerifyCatchesRepliesOnTheWrongConnection(t *testing.T) {
+	t.Parallel()
 	var turn atomic.Int64
 	swap := [2]chan []byte{make(chan []byte, 1), make(chan []byte, 1)}
 	plan := planFor(serve(t, "tcp", listen(t), func(m []byte) [][]byte {
@@ -202,6 +205,7 @@ func TestARateBeyondTheGeneratorEndsAndIsItsOwnFault(t *testing.T) {
 }
 
 func TestHTTPResponsesOfEveryFraming(t *testing.T) {
+	t.Parallel()
 	var served atomic.Int64
 	url := "http://" + serveHTTP(t, listen(t), func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -230,6 +234,7 @@ func TestHTTPResponsesOfEveryFraming(t *testing.T) {
 }
 
 func TestHeadersArriveAndRefusalsCount(t *testing.T) {
+	t.Parallel()
 	address := serveHTTP(t, listen(t), func(w http.ResponseWriter, r *http.Request) {
 		if r.Host == "example.test" && r.Header.Get("X-Key") == "a: b" && r.RequestURI == "/p?token=secret" {
 			w.WriteHeader(http.StatusServiceUnavailable)
@@ -247,6 +252,7 @@ func TestHeadersArriveAndRefusalsCount(t *testing.T) {
 }
 
 func TestIdleConnectionsAnswerPingsAndSendNothingElse(t *testing.T) {
+	t.Parallel()
 	var pongs, messages atomic.Int64
 	plan := planFor(serveWebSocket(t, listen(t), func(c *websocket.Conn) {
 		c.SetPongHandler(func(string) error { pongs.Add(1); return c.Close() })

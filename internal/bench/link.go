@@ -151,7 +151,7 @@ func (l *link) OnEvent(c *engine.Conn, event engine.Event) {
 	switch {
 	case event == engine.Opened:
 		s.dialer.window.Connected(now - l.heard)
-		l.session = s.protocol.NewSession()
+		l.session = s.protocol.NewSession(l.id)
 		if l.setState(handshaking); l.session.Open(c) {
 			l.ready(now)
 		}

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"throng/internal/bench/report"
@@ -40,6 +41,14 @@ func (r *runner) measure(ctx context.Context, plan Plan) (Outcome, error) {
 	if plan.Stream != nil { // so that the costs cover a whole session
 		plan.Duration = max(plan.Duration, time.Duration(plan.Stream.seconds()*float64(time.Second)), plan.Stream.Chunk)
 	}
+	var auction *report.Auction
+	if plan.Sale != nil {
+		s := r.target.sale(&plan)
+		if err := s.Begin(ctx, r.saleServer(&plan), plan.Duration); err != nil {
+			return Outcome{}, fmt.Errorf("cannot bid at %s: %w", report.PublicURL(r.target.url), err)
+		}
+		plan.Sale, auction = s, &report.Auction{Bidders: plan.senders(), Watchers: s.Watchers, Lots: s.Lots, Bids: s.Bids}
+	}
 	crew, err := newCrew(plan, r.address, &r.Options)
 	if err != nil {
 		return Outcome{}, err
@@ -50,8 +59,11 @@ func (r *runner) measure(ctx context.Context, plan Plan) (Outcome, error) {
 	counters, countersErr := doctor.ReadCounters()
 	m := &measurement{
 		runner: r, plan: plan, crew: crew,
-		result:   &report.Result{Started: time.Now(), Settings: r.settings(&plan)},
+		result:   &report.Result{Started: time.Now(), Settings: r.settings(&plan), Auction: auction},
 		interval: min(max(plan.Duration/40, 100*time.Millisecond), time.Second),
+	}
+	if plan.counted() { // its duration is only a bound
+		m.interval = 100 * time.Millisecond
 	}
 	m.pointBegan = m.result.Started
 	m.connect(ctx)
@@ -88,8 +100,12 @@ func (m *measurement) load(ctx context.Context) {
 	m.begin(Loading, verbLoad)
 	start := m.phaseBegan
 	m.pointBegan = start
-	m.watch(ctx, time.Until(start)+m.plan.Duration, false, func(l levels) bool { return l.Alive == 0 })
+	drained := func(l levels) bool { return l.Busy == 0 || l.Alive == 0 }
+	m.watch(ctx, time.Until(start)+m.plan.Duration, m.plan.counted(), func(l levels) bool { return l.Alive == 0 || m.plan.counted() && drained(l) })
 	length := min(max(time.Since(start), 0), m.plan.Duration)
+	if l := m.latest.Levels; l.Busy == 0 && l.Done > 0 {
+		length = min(length, l.Done)
+	}
 	if length < m.plan.Duration {
 		m.give(order{verbStop, start.Add(length)})
 	}
@@ -98,7 +114,6 @@ func (m *measurement) load(ctx context.Context) {
 	}
 
 	m.phase = Draining
-	drained := func(l levels) bool { return l.Busy == 0 || l.Alive == 0 }
 	anyway := context.WithoutCancel(ctx)
 	m.watch(anyway, settle, true, drained)
 	m.costs(atStart, readUsage(m.PIDs))
@@ -115,6 +130,9 @@ func (m *measurement) load(ctx context.Context) {
 		length = time.Since(start) // sessions under way were played to their end
 	}
 	m.result.Seconds = length.Seconds()
+	if m.plan.Sale != nil {
+		m.audit(ctx)
+	}
 }
 
 func (m *measurement) drainLimit() time.Duration {

@@ -23,6 +23,7 @@ import (
 
 	"throng/internal/bench/audio"
 	"throng/internal/bench/pace"
+	"throng/internal/bench/sale"
 	"throng/internal/bench/wire"
 )
 
@@ -67,7 +68,20 @@ type Plan struct {
 	// Either of these replaces the exchange of messages.
 	Idle   bool
 	Stream *Stream
+	// Sale makes the messages bids. Its watchers are among the Connections.
+	Sale *sale.Sale
 }
+
+// senders is how many of the connections send. They come first.
+func (p *Plan) senders() int {
+	if p.Sale != nil {
+		return p.Connections - p.Sale.Watchers
+	}
+	return p.Connections
+}
+
+// counted says that the load ends after a number of messages.
+func (p *Plan) counted() bool { return p.Sale != nil && p.Sale.Bids > 0 }
 
 // A Stream is one speaker's session, which each connection plays repeatedly.
 type Stream struct {
@@ -125,6 +139,13 @@ func (p *Plan) target() (target, error) {
 	return target{u, uint16(port), protocol, config}, err
 }
 
+// sale returns a copy of the plan's, with the lot that the URL names.
+func (t target) sale(p *Plan) *sale.Sale {
+	s := *p.Sale
+	s.Lot = strings.Trim(t.url.Path, "/")
+	return &s
+}
+
 // Scheme returns the URL's scheme in lower case, valid or not, and without the s of TLS.
 func (p *Plan) Scheme() string {
 	scheme, _, _ := strings.Cut(strings.TrimSpace(p.URL), "://")
@@ -136,7 +157,8 @@ func (p *Plan) Scheme() string {
 
 // Check refuses a plan that makes no sense, without touching the network.
 func (p *Plan) Check() error {
-	if _, err := p.target(); err != nil {
+	t, err := p.target()
+	if err != nil {
 		return err
 	}
 	isRate := func(r float64) bool { return r >= pace.MinRate && r <= pace.MaxRate }
@@ -159,6 +181,10 @@ func (p *Plan) Check() error {
 		return errors.New("the message is not UTF-8, which a WebSocket's text must be: add --binary")
 	case scheme != "ws" && (p.Binary || p.Stream != nil):
 		return errors.New("--binary and --stream are only for ws:// and wss://")
+	case (scheme == "auction") != (p.Sale != nil) || p.Sale != nil && t.url.RawQuery != "":
+		return errors.New("an auction's URL is auction://HOST:PORT or auction://HOST:PORT/LOT")
+	case p.Sale != nil:
+		return t.sale(p).Check()
 	case p.Stream != nil:
 		return p.Stream.check()
 	}

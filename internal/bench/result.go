@@ -86,6 +86,9 @@ func (m *measurement) sumUp() {
 		due := pace.Schedule{Rate: m.plan.Rate}.Count(time.Duration(r.Seconds * float64(time.Second)))
 		r.Unsent = max(due-t.Sent, 0)
 	}
+	if m.plan.Sale != nil {
+		m.sumUpSale()
+	}
 	if s := m.plan.Stream; s != nil {
 		r.Rate = report.Ratio(t.Received, r.Seconds)
 		r.Stream = &report.Stream{Sessions: t.Sessions, AudioSeconds: s.seconds(), FirstReply: t.FirstReply.summary(), LastReply: r.Latency}

@@ -48,6 +48,7 @@ func TestABadTargetEndsTheRunWithItsCause(t *testing.T) {
 }
 
 func TestAnInterruptStillReports(t *testing.T) {
+	t.Parallel()
 	for _, processes := range []int{1, 2} {
 		ctx, interrupt := context.WithCancel(t.Context())
 		var served atomic.Int64
@@ -67,6 +68,7 @@ func TestAnInterruptStillReports(t *testing.T) {
 }
 
 func TestConnectsKeepToTheirRate(t *testing.T) {
+	t.Parallel()
 	plan := planFor(serve(t, "tcp", listen(t), echo))
 	plan.Connections, plan.ConnectRate, plan.Idle = 21, 100, true
 	if o := run(t, plan); o.Connections != 21 || o.ConnectSeconds < 0.2 {
@@ -75,6 +77,7 @@ func TestConnectsKeepToTheirRate(t *testing.T) {
 }
 
 func TestAWorkerThatDiesIsCounted(t *testing.T) {
+	t.Parallel()
 	plan := planFor("tcp://127.0.0.1:1") // never dialled
 	plan.Processes = 2
 	c, err := newCrew(plan, netip.AddrPort{}, &Options{Worker: []string{os.Args[0], workerArgument}})

@@ -3,8 +3,10 @@ package bench
 import (
 	"bufio"
 	"context"
+	"flag"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -30,6 +32,7 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
+	_ = flag.Set("test.parallel", "6") // the parallel tests mostly wait, so one for each core is too few
 	goleak.VerifyTestMain(m)
 }
 
@@ -99,7 +102,7 @@ func serveTCP(t *testing.T, l net.Listener, serve func(net.Conn)) string {
 }
 
 func serveHTTP(t *testing.T, l net.Listener, handler http.HandlerFunc) string {
-	s := &httptest.Server{Listener: l, Config: &http.Server{Handler: handler}}
+	s := &httptest.Server{Listener: l, Config: &http.Server{Handler: handler, ErrorLog: log.New(io.Discard, "", 0)}}
 	s.Start()
 	t.Cleanup(s.Close)
 	return l.Addr().String()

@@ -45,6 +45,7 @@ type shard struct {
 	epoch         time.Time
 	first, stride int
 	links         []link
+	senders       int // the first so many of links
 	scenario      scenario
 	dialer        dialer
 
@@ -54,6 +55,7 @@ type shard struct {
 	alarm      *engine.Alarm
 	schedule   pace.Schedule
 	start, end time.Duration // of the load
+	lastDone   time.Duration // when a link last finished its count of messages
 	slots      int64         // that all shards together have to tick
 	round      int64         // the next tick is links[next]'s message of this number
 	next       int
@@ -63,9 +65,12 @@ func newShard(j *job, t target, loop *engine.Loop, first int) *shard {
 	s := &shard{job: j, target: t, loop: loop, epoch: time.Now(), first: first, stride: j.Of * j.Loops, tally: new(tally), end: never}
 	s.alarm = loop.NewAlarm(s.tickDue)
 	s.dialer.init(s)
-	if j.Plan.Stream != nil {
+	switch {
+	case j.Plan.Stream != nil:
 		s.scenario = newStreaming(s)
-	} else {
+	case j.Plan.Sale != nil:
+		s.scenario = newBidding(s)
+	default:
 		s.scenario = newExchange(s)
 	}
 	return s
@@ -73,12 +78,16 @@ func newShard(j *job, t target, loop *engine.Loop, first int) *shard {
 
 func (s *shard) now() time.Duration { return time.Since(s.epoch) }
 
+// share is how many of the first n connections are this shard's.
+func (s *shard) share(n int) int { return (n - s.first + s.stride - 1) / s.stride }
+
 func (s *shard) obey(o order) {
 	now := s.now()
 	at := now + time.Until(o.At)
 	switch o.Verb {
 	case verbConnect:
-		s.links = make([]link, (s.job.Plan.Connections-s.first+s.stride-1)/s.stride)
+		s.links = make([]link, s.share(s.job.Plan.Connections))
+		s.senders = s.share(s.job.Plan.senders())
 		for i := range s.links {
 			s.links[i] = link{shard: s, id: s.first + i*s.stride}
 		}
@@ -98,11 +107,11 @@ func (s *shard) obey(o order) {
 			s.scenario.giveUp(&s.links[i], now)
 		}
 	}
-	s.tally.Levels = levels{Open: s.open, Alive: s.alive, Connected: s.dialer.took}
+	s.tally.Levels = levels{Open: s.open, Alive: s.alive, Connected: s.dialer.took, Done: s.lastDone - s.start}
 	if s.dialer.working() {
 		s.tally.Levels.Connecting = 1
 	}
-	if s.end != never && (now < s.end || s.busy(now)) {
+	if s.end != never && (now < s.end && !s.job.Plan.counted() || s.busy(now)) {
 		s.tally.Levels.Busy = 1
 	}
 }
@@ -115,7 +124,7 @@ func (s *shard) endAt(end time.Duration) {
 	case plan.Idle:
 		s.slots = 0
 	case plan.closedLoop():
-		s.slots = int64(plan.Connections) // the replies do the rest
+		s.slots = int64(plan.senders()) // the replies do the rest
 	}
 }
 
@@ -135,7 +144,7 @@ func (s *shard) busy(now time.Duration) bool {
 
 func (s *shard) nextSlot() (slot int64, left bool) {
 	slot = s.schedule.Slot(s.first+s.next*s.stride, s.round)
-	return slot, slot < s.slots && s.alive > 0
+	return slot, slot < s.slots && s.alive > 0 && s.senders > 0
 }
 
 func (s *shard) dueAt(slot int64) time.Duration { return s.start + s.schedule.Due(slot) }
@@ -159,7 +168,7 @@ func (s *shard) tickDue() {
 			}
 			s.scenario.tick(l, due, now)
 		}
-		if s.next++; s.next == len(s.links) {
+		if s.next++; s.next == s.senders {
 			s.next, s.round = 0, s.round+1
 		}
 	}

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -82,7 +83,11 @@ func TestAStreamWithoutItsLastReplyFails(t *testing.T) {
 	t.Parallel()
 	plan := streamPlan(recogniser(t, func(c *websocket.Conn) { say(c, "partial") }))
 	plan.Stream.Until, plan.Timeout = "final", 500*time.Millisecond
-	wantErrors(t, run(t, plan), report.CauseNoReply)
+	o := run(t, plan)
+	wantErrors(t, o, report.CauseNoReply)
+	if v := o.Verdict; !strings.Contains(v.Reason, "2 of 2 streams") || !strings.Contains(v.Remedy, "--stream-until") {
+		t.Errorf("verdict: %+v", v)
+	}
 
 	wantErrors(t, run(t, streamPlan(recogniser(t, func(c *websocket.Conn) {
 		say(c, "partial")

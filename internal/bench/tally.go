@@ -7,6 +7,7 @@ import (
 	hdr "github.com/HdrHistogram/hdrhistogram-go"
 
 	"throng/internal/bench/report"
+	"throng/internal/bench/sale"
 )
 
 // A tally is what happened in an interval. Its fields are exported for gob.
@@ -15,8 +16,10 @@ type tally struct {
 	Levels levels
 	Errors report.Errors
 	// FirstError is the text of one error, to show beside the causes.
-	FirstError                        string
-	Connect, Latency, Lag, FirstReply histogram
+	FirstError                                string
+	Connect, Latency, Lag, FirstReply, Update histogram
+	// Lots are an auction's, by index.
+	Lots map[int]sale.Ledger
 }
 
 // Counts add up over time. The name is exported for gob.
@@ -28,6 +31,9 @@ type Counts struct {
 	Timely                   int64
 	BytesSent, BytesReceived int64
 	Sessions                 int64
+	Accepted, Refused, Busy  int64
+	// Heard counts events once for each watcher that has been told of them or of a later one.
+	Heard uint64
 }
 
 // levels hold at the interval's end.
@@ -39,6 +45,8 @@ type levels struct {
 	Connecting, Busy int
 	// Connected is how long the first dials took.
 	Connected time.Duration
+	// Done is how far into the load a link last finished its count of messages.
+	Done time.Duration
 }
 
 func (t *tally) fail(cause report.Cause, n int64, text string) {
@@ -47,6 +55,13 @@ func (t *tally) fail(cause report.Cause, n int64, text string) {
 	}
 	t.Errors[cause] += n
 	t.FirstError = cmp.Or(t.FirstError, text)
+}
+
+func (t *tally) enter(lot int, answers sale.Ledger) {
+	if t.Lots == nil {
+		t.Lots = map[int]sale.Ledger{}
+	}
+	t.Lots[lot] = t.Lots[lot].Plus(answers)
 }
 
 // add takes in the tally of another shard or process, or of a later interval,
@@ -59,6 +74,14 @@ func (t *tally) add(other *tally) {
 	t.BytesSent += other.BytesSent
 	t.BytesReceived += other.BytesReceived
 	t.Sessions += other.Sessions
+	t.Accepted += other.Accepted
+	t.Refused += other.Refused
+	t.Busy += other.Busy
+	t.Heard += other.Heard
+	for lot, answers := range other.Lots {
+		t.enter(lot, answers)
+	}
+	t.Levels.Done = max(t.Levels.Done, other.Levels.Done)
 	t.Levels.Open += other.Levels.Open
 	t.Levels.Alive += other.Levels.Alive
 	t.Levels.Connecting += other.Levels.Connecting
@@ -78,6 +101,7 @@ func (t *tally) add(other *tally) {
 // reset keeps the histograms' memory.
 func (t *tally) reset() {
 	t.Counts, t.Levels, t.Errors, t.FirstError = Counts{}, levels{}, nil, ""
+	clear(t.Lots)
 	for _, h := range t.histograms() {
 		if !h.empty() {
 			h.h.Reset()
@@ -85,8 +109,8 @@ func (t *tally) reset() {
 	}
 }
 
-func (t *tally) histograms() [4]*histogram {
-	return [...]*histogram{&t.Connect, &t.Latency, &t.Lag, &t.FirstReply}
+func (t *tally) histograms() [5]*histogram {
+	return [...]*histogram{&t.Connect, &t.Latency, &t.Lag, &t.FirstReply, &t.Update}
 }
 
 // A histogram holds times to three digits, in 190 KB once it is used.

@@ -2,19 +2,16 @@ package report
 
 import (
 	"bytes"
-	"context"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 
-	"throng/internal/testenv"
+	"throng/internal/testenv/browser"
 )
 
 // shown is what testdata/inspect.js finds on a page.
@@ -28,20 +25,9 @@ type shown struct {
 }
 
 func TestPageInChromium(t *testing.T) {
-	chromium, err := exec.LookPath("chromium")
-	if err != nil {
-		testenv.Missing(t, "chromium")
-	}
+	ctx := browser.Tab(t)
 	script, err := os.ReadFile("testdata/inspect.js")
 	must(t, err)
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true))
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	defer cancel()
-	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
-	defer stop()
-	ctx, closeTab := chromedp.NewContext(ctx)
-	defer closeTab()
 
 	show := func(width int64, runs ...Run) shown {
 		var page bytes.Buffer

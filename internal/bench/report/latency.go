@@ -79,6 +79,7 @@ func (r *Result) distributions() []distribution {
 		{"Latency", "", r.Latency},
 		{"First reply", "first_reply.", stream.FirstReply},
 		{"Last reply", "last_reply.", stream.LastReply},
+		{"Update", "update.", r.auction().Update},
 		{"Connect", "connect.", r.Connect},
 	}
 }

@@ -40,34 +40,38 @@ func ParseRequirements(values []string) ([]Requirement, error) {
 }
 
 func parseRequirement(text string) (Requirement, error) {
-	parts := comparison.FindStringSubmatch(strings.ToLower(text))
+	parts := comparison.FindStringSubmatch(text)
 	if parts == nil {
 		return Requirement{}, fmt.Errorf("%q is not a comparison such as 'p99<10ms', 'errors<0.1%%' or 'rate>=5000' "+
 			"(quote it in a shell, and write numbers without commas)", text)
 	}
 	q := Requirement{text: text, operator: parts[2]}
-	name, bound := parts[1], parts[3]
+	name, bound := strings.ToLower(parts[1]), parts[3]
+	_, isBids := Auction{}.counts()[name]
 	var err error
 	switch {
 	case name == "errors" && strings.HasSuffix(bound, "%"):
-		q.bound, err = parseAmount(strings.TrimSuffix(bound, "%"))
+		q.bound, err = ParseAmount(strings.TrimSuffix(bound, "%"))
 		q.measure = func(r *Result) (float64, string) {
 			share := 100 * Ratio(r.Errors.Total(), r.Errors.Total()+r.Received)
 			return share, figure(share) + "%"
 		}
 	case name == "errors":
-		q.bound, err = parseAmount(bound)
+		q.bound, err = ParseAmount(bound)
 		q.measure = func(r *Result) (float64, string) { return float64(r.Errors.Total()), count(r.Errors.Total()) }
 	case name == "connections":
-		q.bound, err = parseAmount(bound)
+		q.bound, err = ParseAmount(bound)
 		q.measure = func(r *Result) (float64, string) { return float64(r.Connections), count(r.Connections) }
+	case isBids:
+		q.bound, err = ParseAmount(bound)
+		q.measure = func(r *Result) (float64, string) { n := r.auction().counts()[name]; return float64(n), count(n) }
 	case name == "rate":
-		q.bound, err = parseAmount(strings.TrimSuffix(bound, "/s"))
+		q.bound, err = ParseAmount(strings.TrimSuffix(bound, "/s"))
 		q.measure = func(r *Result) (float64, string) { return r.Rate, perSecond(r.Rate) }
 	default:
 		if q.measure = latencyMeasure(name); q.measure == nil {
-			return q, fmt.Errorf("unknown figure %q: use errors, rate, connections, or one of %s, "+
-				"alone or as in connect.p99, first_reply.p99 and last_reply.p99", name, strings.Join(statisticNames(), ", "))
+			return q, fmt.Errorf("unknown figure %q: use errors, rate, connections, accepted, refused, busy, or one of %s, "+
+				"alone or as in connect.p99, update.p99, first_reply.p99 and last_reply.p99", name, strings.Join(statisticNames(), ", "))
 		}
 		q.onTime = true
 		q.bound, err = parseTime(bound)
@@ -75,8 +79,9 @@ func parseRequirement(text string) (Requirement, error) {
 	return q, err
 }
 
-func parseAmount(text string) (float64, error) {
-	n, err := strconv.ParseFloat(text, 64)
+// ParseAmount reads a number of 0 or more, which may end in k or M.
+func ParseAmount(text string) (float64, error) {
+	n, err := strconv.ParseFloat(strings.NewReplacer("k", "e3", "K", "e3", "M", "e6").Replace(text), 64)
 	if err != nil || n < 0 || math.IsNaN(n) || math.IsInf(n, 0) {
 		return 0, fmt.Errorf("%q is not a plain number of 0 or more", text)
 	}
@@ -84,7 +89,7 @@ func parseAmount(text string) (float64, error) {
 }
 
 func parseTime(text string) (float64, error) {
-	d, err := time.ParseDuration(text)
+	d, err := time.ParseDuration(strings.ToLower(text))
 	if err != nil || d < 0 {
 		return 0, fmt.Errorf("%q is not a time with its unit, such as 500us, 10ms or 1.5s", text)
 	}

@@ -13,7 +13,7 @@ func TestRequirements(t *testing.T) {
 		"p99<10ms": true, "p99<2ms": false, "p99<=2ms": true, " P99 < 2001us ": true, "p50<400µs": false, "p95<=1.1ms": true,
 		"p99.9<0.004s": false, "max<1s": true, "connect.p99<3ms": false, "connect.max<=5ms": true, "last_reply.p50<1s": true,
 		"errors=0": false, "errors==5": true, "errors<0.5%": false, "errors<=0.5%": true,
-		"rate>=5000": true, "rate>5000/s": false, "connections>=1000": true,
+		"rate>=5000": true, "rate>=5k": true, "rate>1M": false, "busy=0": true, "accepted>0": false, "rate>5000/s": false, "connections>=1000": true,
 		"first_reply.p99<1h": false, // never measured
 	} {
 		if got := conclude(t, r, text).Requirements; len(got) != 1 || got[0].Met != want {

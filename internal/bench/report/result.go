@@ -45,9 +45,10 @@ type Result struct {
 	Curve    []Quantile `json:"latency_curve"`
 	Timeline Timeline   `json:"timeline"`
 
-	Stream *Stream `json:"stream,omitempty"`
-	Client Client  `json:"client"`
-	Server *Server `json:"server,omitempty"`
+	Stream  *Stream  `json:"stream,omitempty"`
+	Auction *Auction `json:"auction,omitempty"`
+	Client  Client   `json:"client"`
+	Server  *Server  `json:"server,omitempty"`
 	// Kernel is the change in this host's counters over the run, connecting
 	// included. It is nil where they cannot be read.
 	Kernel *doctor.Counters `json:"kernel,omitempty"`

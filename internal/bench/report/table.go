@@ -78,6 +78,7 @@ func (t *table) measured(label string, spell func(float64) string, of func(*Resu
 func sections(runs []Run) []section {
 	t := table{runs: runs}
 	t.outcome()
+	t.auction()
 	t.requirements()
 	t.latencies()
 	t.cost("Server", func(r *Result) Cost {
@@ -181,7 +182,12 @@ func (t *table) settings() {
 	t.text("Connections", func(r *Result) string { return count(r.Settings.Connections) })
 	t.text("Pace", (*Result).pace)
 	t.text("Duration", (*Result).length)
-	t.text("Message size", func(r *Result) string { return counted(r.Settings.MessageSize, "byte") })
+	t.text("Message size", func(r *Result) string {
+		if r.Auction != nil {
+			return ""
+		}
+		return counted(r.Settings.MessageSize, "byte")
+	})
 	t.text("Connect rate", func(r *Result) string { return r.Settings.ConnectRate })
 	t.text("Headers", func(r *Result) string { return strings.Join(r.Settings.HeaderNames, ", ") })
 	t.text("Replies verified", func(r *Result) string { return map[bool]string{true: "yes", false: "no"}[r.Settings.Verify] })

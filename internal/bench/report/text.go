@@ -48,6 +48,9 @@ func (r *Result) Text() string {
 	if s := r.Stream; s != nil {
 		p.add("Streams", fmt.Sprintf("%s finished, each with %s of audio", count(s.Sessions), duration(1000*s.AudioSeconds)))
 	}
+	if r.Auction != nil {
+		r.Auction.describe(&p)
+	}
 	p.add("Errors", r.Errors.describe())
 	if r.Server != nil {
 		p.add("Server", r.Server.describe())
@@ -127,7 +130,7 @@ func (o Outcome) describe() string {
 func (r *Result) latencyTable() [][]string {
 	table := [][]string{{"", "p50", "p90", "p99", "p99.9", "max"}}
 	for _, d := range append(r.distributions(), distribution{label: "Own lag", Latency: r.Client.Lag}) {
-		if d.Count > 0 {
+		if d.Count > 0 && (r.Stream == nil || d.label != "Latency") { // a stream's latency is its last reply
 			table = append(table, []string{d.label, duration(d.P50), duration(d.P90), duration(d.P99), duration(d.P999), duration(d.Max)})
 		}
 	}

@@ -12,7 +12,7 @@ import (
 // client or kernel at its limit makes any server look slow or faulty.
 func Judge(r *Result) Verdict {
 	for _, rule := range []func(*Result) *Verdict{
-		clientRanOut, searchEnded, connectsDropped, tcpMemoryRanOut, serverFailed,
+		clientRanOut, searchEnded, connectsDropped, tcpMemoryRanOut, auctionFailed, serverFailed, streamsUnfinished,
 		clientFellBehind, packetsLost, serverFellBehind, closedLoop, serverWasSlow,
 	} {
 		if v := rule(r); v != nil {

@@ -73,6 +73,18 @@ func (r *Result) shortfall() (string, bool) {
 	return "", false
 }
 
+func streamsUnfinished(r *Result) *Verdict {
+	n := r.Errors[CauseNoReply]
+	if r.Stream == nil || n == 0 {
+		return nil
+	}
+	remedy := serverRemedy(r)
+	if r.Stream.Sessions == 0 {
+		remedy = "Check that --stream-close and --stream-until are what the server expects and says, or raise --timeout. " + remedy
+	}
+	return verdict(LimitServer, remedy, "%s of %s had no last reply within --timeout of the audio's end.", count(n), counted(n+r.Stream.Sessions, "stream"))
+}
+
 func serverFellBehind(r *Result) *Verdict {
 	if how, short := r.shortfall(); short {
 		return verdict(LimitServer, serverRemedy(r), "The server did not keep up: %s. The generator used %s of its CPU.", how, percent(r.clientBusy()))

@@ -38,8 +38,8 @@ func newHTTP(u *url.URL, options Options) (*keepAlive, error) {
 	return &keepAlive{fmt.Appendf(nil, "%s %s HTTP/1.1\r\nHost: %s\r\n%s", method, target, host, fields), method}, err
 }
 
-func (p *keepAlive) NewSession() Session { return &httpSession{protocol: p} }
-func (p *keepAlive) Serial() bool        { return true }
+func (p *keepAlive) NewSession(int) Session { return &httpSession{protocol: p} }
+func (p *keepAlive) Serial() bool           { return true }
 
 // stage is where in a response the next byte belongs.
 type stage uint8

@@ -9,7 +9,7 @@ import (
 // lines is raw TCP, where a line feed ends each message and each reply.
 type lines struct{}
 
-func (lines) NewSession() Session       { return lines{} }
+func (lines) NewSession(int) Session    { return lines{} }
 func (lines) Serial() bool              { return false }
 func (lines) Open(*engine.Conn) bool    { return true }
 func (lines) OnEvent(engine.Event) Part { return Part{} }

@@ -31,8 +31,8 @@ func newWebSocket(u *url.URL, options Options) (*webSocket, error) {
 	return p, err
 }
 
-func (p *webSocket) NewSession() Session { return &webSocketSession{protocol: p} }
-func (p *webSocket) Serial() bool        { return false }
+func (p *webSocket) NewSession(int) Session { return &webSocketSession{protocol: p} }
+func (p *webSocket) Serial() bool           { return false }
 
 type webSocketSession struct {
 	protocol *webSocket

@@ -16,7 +16,7 @@ import (
 
 // A Protocol makes sessions. Any number of loops may share it.
 type Protocol interface {
-	NewSession() Session
+	NewSession(connection int) Session
 	// Serial says that a connection carries one message at a time, and that the
 	// server may close it between two.
 	Serial() bool
@@ -76,13 +76,15 @@ func New(u *url.URL, options Options) (p Protocol, port string, err error) {
 	case "http", "https":
 		p, err = newHTTP(u, options)
 		return p, port, err
+	case "auction":
+		return Auction(nil), "", nil // each loop has its own, which knows the bidders
 	case "tcp":
 		if len(options.Headers) > 0 || strings.Trim(u.Path, "/") != "" || u.RawQuery != "" {
 			err = errors.New("tcp:// has no path, query or headers: did you mean ws:// or http://?")
 		}
 		return lines{}, "", err
 	}
-	return nil, "", fmt.Errorf("the scheme %q is not supported: use ws://, wss://, http://, https:// or tcp://", u.Scheme)
+	return nil, "", fmt.Errorf("the scheme %q is not supported: use ws://, wss://, http://, https://, tcp:// or auction://", u.Scheme)
 }
 
 // parseHeaders returns the Host to send and the other fields. It refuses those

@@ -1,0 +1,189 @@
+package bench
+
+import (
+	"bufio"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"throng/internal/auction/front"
+	"throng/internal/auction/fronttest"
+	"throng/internal/auction/rules"
+	codec "throng/internal/auction/wire"
+	"throng/internal/auth"
+	"throng/internal/bench/report"
+	"throng/internal/bench/sale"
+	"throng/internal/config"
+)
+
+// openSale has lots 1 to 6, and a plan in which six bidders send five bids each on the first.
+func openSale(t *testing.T, options front.Options) (*fronttest.Sale, Plan) {
+	var lots []rules.Listing
+	for i := range 6 {
+		lots = append(lots, fronttest.Lot(strconv.Itoa(i+1), "Clock"))
+	}
+	s := fronttest.Start(t, fronttest.Options{Front: options}, lots...)
+	secret, err := auth.ReadJWTSecret(s.Data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s, Plan{
+		URL: "auction://" + s.Binary, Connections: 6, Duration: time.Hour, Timeout: 10 * time.Second,
+		Sale: &sale.Sale{Lots: 1, Bids: 5, JWT: config.Default().JWT, Secret: secret},
+	}
+}
+
+// tamper relays an auction, and sends what change makes of each of the server's messages.
+func tamper(t *testing.T, address string, change func(codec.Message) codec.Message) string {
+	return "auction://" + serveTCP(t, listen(t), func(client net.Conn) {
+		server, err := net.Dial("tcp", address)
+		if err != nil {
+			return
+		}
+		go func() { _, _ = io.Copy(server, client); server.Close() }()
+		for in := bufio.NewReader(server); ; {
+			header, err := in.Peek(codec.HeaderSize)
+			if err != nil {
+				return
+			}
+			m, frame := codec.New(codec.Type(header[1])), make([]byte, codec.HeaderSize+binary.BigEndian.Uint32(header[2:]))
+			if _, err := io.ReadFull(in, frame); err != nil || m.Parse(frame[codec.HeaderSize:]) != nil {
+				return
+			} else if m = change(m); m != nil {
+				_, _ = client.Write(m.Append(nil))
+			}
+		}
+	})
+}
+
+func TestBidsAgreeWithTheAuction(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ lots, processes int }{{1, 1}, {6, 1}, {4, 2}} {
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
+			t.Parallel()
+			s, plan := openSale(t, front.Options{})
+			plan.Sale.Lots, plan.Processes, plan.Sale.Watchers, plan.Connections = c.lots, c.processes, 7, 13
+			var accepted int64
+			for range 2 { // the second meets the first one's bids
+				o := run(t, plan)
+				wantErrors(t, o)
+				a, stored := o.Auction, int64(0)
+				for lot := range s.Lots().All() {
+					stored += int64(lot.Bids)
+				}
+				if accepted += a.Accepted; stored != accepted || a.Accepted+a.Refused != 30 || o.Unsent != 0 || c.lots == 6 && a.Refused > 0 {
+					t.Errorf("%d bids are stored; %+v", stored, a)
+				}
+				if a.Agreed != c.lots || a.Update.Count < 7 || o.Connections != 13 {
+					t.Errorf("%+v", a)
+				}
+			}
+		})
+	}
+}
+
+func TestOnlyBiddersShareARate(t *testing.T) {
+	t.Parallel()
+	s, plan := openSale(t, front.Options{})
+	plan.URL += "/3"
+	plan.Connections, plan.Sale.Watchers, plan.Sale.Bids, plan.Rate, plan.Duration = 5, 4, 0, 50, 200*time.Millisecond
+	o := run(t, plan)
+	wantErrors(t, o)
+	if o.Auction.Accepted+o.Unsent != 10 || int64(s.Lot("3").Bids) != o.Auction.Accepted || o.Auction.Accepted == 0 {
+		t.Errorf("%+v", o.Auction)
+	}
+}
+
+func TestEachKindOfAnswerIsCountedOrCaught(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		last func(*codec.Result) codec.Message // replaces the last of five answers
+		want []report.Cause
+	}{
+		"a wrong price":     {func(r *codec.Result) codec.Message { r.Price++; return r }, []report.Cause{report.CauseState}},
+		"a repeated number": {func(r *codec.Result) codec.Message { r.Seq--; return r }, []report.Cause{report.CauseState}},
+		"busy but stored":   {func(r *codec.Result) codec.Message { r.Result = rules.Busy; return r }, []report.Cause{report.CauseState}},
+		"unknown":           {func(r *codec.Result) codec.Message { r.Result = rules.Unknown; return r }, []report.Cause{"bid_unknown"}},
+		"another's answer":  {func(r *codec.Result) codec.Message { r.Tag++; return r }, []report.Cause{report.CauseUnexpected}},
+		"no answer":         {func(*codec.Result) codec.Message { return nil }, []report.Cause{report.CauseNoReply}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, plan := openSale(t, front.Options{})
+			plan.Connections, plan.Timeout = 1, 2*time.Second
+			plan.URL = tamper(t, s.Binary, func(m codec.Message) codec.Message {
+				if r, ok := m.(*codec.Result); ok && r.Tag == tagOf(4) {
+					return c.last(r)
+				}
+				return m
+			})
+			o := run(t, plan)
+			wantErrors(t, o, c.want...)
+			if (o.Auction.Busy == 1) != (name == "busy but stored") {
+				t.Errorf("%+v", o.Auction)
+			}
+		})
+	}
+}
+
+func TestARateLimitIsNamed(t *testing.T) {
+	t.Parallel()
+	_, plan := openSale(t, front.Options{Rate: config.Rate{Count: 2, Period: time.Hour}})
+	o := run(t, plan)
+	wantErrors(t, o, report.CauseBid("rate_limited"))
+	if o.Received != 12 || o.Errors.Total() != 18 || !strings.Contains(o.Verdict.Remedy, "[auction]") {
+		t.Errorf("%+v", o.Verdict)
+	}
+}
+
+// The watcher's one update is fresh, but comes long after the first event that it covers.
+func TestSkippedUpdatesCountFromTheOldest(t *testing.T) {
+	t.Parallel()
+	s, plan := openSale(t, front.Options{})
+	plan.Connections, plan.Sale.Watchers, plan.Sale.Bids, plan.Rate, plan.Duration = 2, 1, 0, 2, 600*time.Millisecond
+	var silent atomic.Bool
+	plan.URL = tamper(t, s.Binary, func(m codec.Message) codec.Message {
+		if u, ok := m.(*codec.Update); ok && (u.Lot.Bids < 2 || silent.Load()) {
+			return nil
+		}
+		return m
+	})
+	if o := run(t, plan); o.Auction.Update.Count != 1 || o.Auction.Update.Min < 499 {
+		t.Errorf("%+v", o.Auction.Update)
+	}
+	silent.Store(true)
+	plan.Timeout, plan.Duration = 2*time.Second, time.Millisecond
+	wantErrors(t, run(t, plan), report.CauseStale)
+}
+
+func TestAnAuctionThatCannotBeBidOnSaysWhy(t *testing.T) {
+	t.Parallel()
+	s, good := openSale(t, front.Options{})
+	if _, err := s.Pause(t.Context(), "2"); err != nil {
+		t.Fatal(err)
+	}
+	for want, change := range map[string]func(*Plan){
+		"THRONG_JWT_SECRET": func(p *Plan) { p.Sale.Secret += "x" },
+		`lot "7"`:           func(p *Plan) { p.Sale.Lots = 200 },
+		"paused":            func(p *Plan) { p.URL += "/2" },
+		"not an auction frame": func(p *Plan) {
+			p.URL = "auction://" + serveTCP(t, listen(t), func(c net.Conn) { _, _ = io.Copy(c, c) })
+		},
+		"no answer": func(p *Plan) {
+			p.URL, p.Timeout = "auction://"+serveTCP(t, listen(t), func(net.Conn) {}), 500*time.Millisecond
+		},
+	} {
+		plan := good
+		plan.Sale = new(*good.Sale)
+		change(&plan)
+		if _, err := Run(t.Context(), plan, Options{Cores: 1}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
