@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -12,6 +13,7 @@ import (
 func newDoctorCommand() *cobra.Command {
 	var needs doctor.Needs
 	var asJSON bool
+	connections := amount(doctor.DefaultConnections)
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what this machine lacks for a number of connections",
@@ -20,8 +22,9 @@ func newDoctorCommand() *cobra.Command {
 			"Run it as the user, and in the container or unit, that the load will run in.",
 		Example: "  throng doctor --connections 100000 --role gateway",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := needs.Validate(); err != nil {
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			needs.Connections, err = connections.whole("connections")
+			if err := cmp.Or(err, needs.Validate()); err != nil {
 				return usageError{err}
 			}
 			diagnosis, err := doctor.Examine(needs)
@@ -43,7 +46,7 @@ func newDoctorCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.IntVarP(&needs.Connections, "connections", "c", doctor.DefaultConnections, "how many connections to check for")
+	flags.VarP(&connections, "connections", "c", "how many connections to check for, such as 5000, 100k or 1M")
 	flags.StringVar((*string)(&needs.Role), "role", string(doctor.Server), "server (accepts them), gateway (also dials a backend for each) or client (dials them)")
 	flags.BoolVar(&asJSON, "json", false, "print JSON instead of text")
 	return cmd

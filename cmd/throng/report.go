@@ -18,7 +18,12 @@ func newReportCommand() *cobra.Command {
 		Long: fmt.Sprintf("Report reads up to %d files written by bench --json and prints their figures side by side,\n"+
 			"with ratios to the first. One file gives its summary.", report.MaxRuns),
 		Example: "  throng report before.json after.json --html compare.html",
-		Args:    cobra.RangeArgs(1, report.MaxRuns),
+		Args: func(_ *cobra.Command, paths []string) error {
+			if len(paths) < 1 || len(paths) > report.MaxRuns {
+				return fmt.Errorf("report takes between 1 and %d files written by bench --json, and was given %d", report.MaxRuns, len(paths))
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			runs := make([]report.Run, len(paths))
 			for i, path := range paths {
