@@ -9,6 +9,7 @@ require (
 	github.com/lxzan/gws v1.8.9
 	github.com/panjf2000/gnet/v2 v2.9.7
 	github.com/prometheus/procfs v0.23.0
+	github.com/redis/rueidis v1.0.80
 	github.com/spf13/pflag v1.0.9
 	github.com/valyala/fasthttp v1.81.0
 	golang.org/x/sys v0.51.0

@@ -1,0 +1,62 @@
+package peer
+
+import (
+	"fmt"
+	"net"
+	"slices"
+)
+
+// Auction is the binary protocol. Its Site has one backend: a free address for Redis.
+const Auction Service = "auction"
+
+// ThrongSQLite lets a bidder bid at any rate. Its data folder is where the generator looks for it.
+func ThrongSQLite() Peer {
+	return Throng().with(func(_ Site, l *Launch) {
+		l.Args = append(l.Args, "--data", "../throng-data")
+		l.Files["throng.toml"] += "[auction]\nrate = 100000000\n"
+	})
+}
+
+// ThrongRedis keeps the lots in a Redis of its own.
+func ThrongRedis() Peer {
+	return ThrongSQLite().with(func(s Site, l *Launch) {
+		l.Files["throng.toml"] = fmt.Sprintf("redis = \"redis://%s\"\n", s.Backends[0]) + l.Files["throng.toml"]
+	}).with(startRedis)
+}
+
+// LuaQueue makes one Lua call for each bid, from a single queue, to a Redis of its own.
+func LuaQueue() Peer {
+	return goServer("one Lua call per bid", "luaqueue", "github.com/redis/rueidis").
+		with(func(s Site, l *Launch) { l.Args = append(l.Args, "-redis", s.Backends[0]) }).with(startRedis)
+}
+
+// Selectors is a Python server that keeps its lots in memory only.
+func Selectors() Peer {
+	return Peer{Name: "Python selectors", Package: pythonGIL(), Launch: func(s Site) Launch { return pythonLaunch(s, "-m", "selectors_auction") }}
+}
+
+// SelectorsTuned has a long listen queue, and collects no garbage.
+func SelectorsTuned() Peer { return Selectors().withArgs("tuned", "--tuned") }
+
+// Redis is the store of ThrongRedis and LuaQueue.
+func Redis() Package { return debian("redis-server", "redis-server", "--version") }
+
+// with changes how p starts, and keeps its name.
+func (p Peer) with(change func(Site, *Launch)) Peer {
+	launch := p.Launch
+	p.Launch = func(s Site) Launch {
+		l := launch(s)
+		change(s, &l)
+		return l
+	}
+	return p
+}
+
+// startRedis makes Redis the server's child, so that it shares its core and counts in its CPU.
+func startRedis(s Site, l *Launch) {
+	host, port, _ := net.SplitHostPort(s.Backends[0])
+	script := fmt.Sprintf(`redis-server --bind %s --port %s --save '' --appendonly yes --appendfsync always &
+until [ "$(redis-cli -h %[1]s -p %[2]s ping)" = PONG ]; do sleep 0.02; done
+exec "$@"`, host, port)
+	l.Args = slices.Concat([]string{"sh", "-c", script, "sh"}, l.Args)
+}
