@@ -123,7 +123,7 @@ func (f *serveFlags) serve(cmd *cobra.Command, c *config.Config) (err error) {
 	if len(c.Pools) > 0 {
 		needs.Role = doctor.Gateway
 	}
-	doctor.Warn(log, needs)
+	doctor.Warn(log, needs, f.processes)
 
 	load := f.config
 	var extra []web.Route

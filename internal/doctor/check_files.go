@@ -26,6 +26,8 @@ func (e exam) perProcess(f Finding, limit int) Finding {
 	if e.Role == Client {
 		f.Status = Advice
 		f.Otherwise += " throng bench starts them by itself."
+	} else {
+		f.Otherwise += fmt.Sprintf(" Run throng serve --processes %d.", f.Processes)
 	}
 	return f
 }

@@ -102,13 +102,14 @@ func Examine(needs Needs) (Diagnosis, error) {
 	return exam{Needs: needs, proc: proc, root: "/", loops: runtime.GOMAXPROCS(0), ring: tryRing()}.run(), nil
 }
 
-// Warn logs each check that falls short, for a server that is starting. Needs
-// left at zero are DefaultConnections and Server. Off Linux it is silent.
-func Warn(log *slog.Logger, needs Needs) {
+// Warn logs each check that falls short, for a server that is starting in some processes.
+// Needs left at zero are DefaultConnections and Server. Off Linux it is silent.
+func Warn(log *slog.Logger, needs Needs, processes int) {
 	d, err := Examine(Needs{cmp.Or(needs.Connections, DefaultConnections), cmp.Or(needs.Role, Server)})
 	if err != nil {
 		log.Debug("the machine's limits were not checked", "cause", err)
 	}
+	d.Findings = slices.DeleteFunc(d.Findings, func(f Finding) bool { return f.Processes > 0 && f.Processes <= processes })
 	d.warn(log)
 }
 

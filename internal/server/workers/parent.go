@@ -118,7 +118,7 @@ func (p *Parent) announce(old []*socket) {
 	warnOfSmallShare(p.log, p.config, p.n)
 	for i, l := range p.config.Listeners {
 		if s := p.sockets[i]; !slices.Contains(old, s) {
-			p.log.Info("listening", "address", s.bound, "service", cmp.Or(l.Service, "http"), "tls", l.TLS.Cert != "", "processes", p.n)
+			p.log.Info("listening", "address", s.bound.String(), "service", cmp.Or(l.Service, "http"), "tls", l.TLS.Cert != "", "processes", p.n)
 		}
 	}
 }
@@ -138,7 +138,7 @@ func (p *Parent) launch(number int) (*child, error) {
 		c.kill()
 		return nil, err
 	}
-	p.update(func() { p.serving, c.retired = append(p.serving, c), p.summary.Join(number, c.dial) })
+	p.update(func() { p.serving, c.retired = append(p.serving, c), p.summary.Join(number, c.cmd.Process.Pid, c.dial) })
 	p.log.Info("a worker has started", "worker", number, "pid", c.cmd.Process.Pid)
 	return c, nil
 }

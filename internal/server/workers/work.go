@@ -16,22 +16,18 @@ import (
 	"syscall"
 	"time"
 
-	"throng/engine"
 	"throng/internal/server"
 )
 
-const (
-	// linkDescriptor is the first of exec.Cmd's ExtraFiles.
-	linkDescriptor = 3
-	// fullLook is how often a worker checks whether it has filled up or has room again.
-	fullLook = 100 * time.Millisecond
-)
+// linkDescriptor is the first of exec.Cmd's ExtraFiles.
+const linkDescriptor = 3
 
 // A worker is the server in this process, as its parent directs it.
 type worker struct {
 	link    *link
 	server  *server.Server
 	door    *door
+	room    room
 	sockets []*os.File // of the order in hand
 }
 
@@ -78,7 +74,7 @@ func (w *worker) obey() {
 	defer w.server.Close()
 	defer running.Wait()
 	defer cancel()
-	running.Go(func() { w.watchRoom(ctx, w.server.Engine()) })
+	running.Go(func() { w.room.watch(ctx, w.server.Engine(), w.link) })
 	for {
 		order, err := w.next()
 		if err != nil {
@@ -90,9 +86,10 @@ func (w *worker) obey() {
 		case answer:
 			w.door.admit(w.sockets)
 		case adjust:
-			w.server.Engine().SetCrowded(order.Crowded)
+			w.room.change(func() { w.room.crowded = order.Crowded })
 			debug.SetMemoryLimit(order.Memory)
 		case drain:
+			w.room.change(func() { w.room.leaving = true })
 			running.Go(func() {
 				w.server.Shutdown(ctx)
 				_ = w.link.conn.SetReadDeadline(time.Now()) // ends the wait for orders
@@ -111,7 +108,9 @@ func (w *worker) socket(listener int) (*net.TCPListener, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.(*net.TCPListener), nil
+	socket := l.(*net.TCPListener)
+	w.room.change(func() { w.room.listeners = append(w.room.listeners, socket) })
+	return socket, nil
 }
 
 // report answers an order to configure. The engine has its own copies of the sockets by then.
@@ -124,20 +123,6 @@ func (w *worker) report(err error) {
 		m.Failure, m.Misconfigured = err.Error(), errors.As(err, new(server.ConfigError))
 	}
 	_ = w.link.send(m) // a failure ends the wait for orders too
-}
-
-func (w *worker) watchRoom(ctx context.Context, e *engine.Engine) {
-	for full, tick := false, time.Tick(fullLook); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
-		if e.Full() != full {
-			full = !full
-			_ = w.link.send(message{Verb: filled, Full: full})
-		}
-	}
 }
 
 // A door is the listener of a worker's admin port. Only the parent can reach it, since its

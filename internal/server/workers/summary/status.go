@@ -4,8 +4,11 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"os"
 	"slices"
 	"time"
+
+	"github.com/prometheus/procfs"
 
 	"throng/internal/admin"
 	"throng/internal/gateway/backends"
@@ -18,6 +21,7 @@ func (s *Summary) status(token string) (sum admin.Status, parts []admin.Status) 
 	s.ask("/api/status", http.Header{"Authorization": {"Bearer " + token}}, func(m *member, body io.Reader) {
 		var answer admin.Status
 		if json.NewDecoder(body).Decode(&answer) == nil {
+			answer.Process.Resident = proportional(m.pid)
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			m.status = &answer
@@ -33,10 +37,22 @@ func (s *Summary) status(token string) (sum admin.Status, parts []admin.Status) 
 			addState(&sum, *m.status)
 		}
 	}
+	sum.Process.Resident += proportional(os.Getpid())
 	present := len(sum.Pools)
 	addCounts(&sum, s.pastStatus)
 	sum.Pools = sum.Pools[:present]
 	return sum, parts
+}
+
+// proportional returns a process's PSS, or 0 if unknown. A sum of resident sizes would count the
+// program once for each worker.
+func proportional(pid int) int {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0
+	}
+	rollup, _ := process.ProcSMapsRollup()
+	return int(rollup.Pss)
 }
 
 // addCounts adds what only grows, and so outlives a worker.

@@ -42,6 +42,7 @@ type Summary struct {
 
 // A member is one worker process.
 type member struct {
+	pid       int
 	transport *http.Transport
 	// Its last answers, guarded by the Summary's mu.
 	metrics families
@@ -65,8 +66,8 @@ func New(n int) *Summary {
 }
 
 // Join adds the worker whose admin port dial reaches. Call leave when it has ended.
-func (s *Summary) Join(number int, dial func() (net.Conn, error)) (leave func()) {
-	m := &member{transport: &http.Transport{
+func (s *Summary) Join(number, pid int, dial func() (net.Conn, error)) (leave func()) {
+	m := &member{pid: pid, transport: &http.Transport{
 		DialContext:       func(context.Context, string, string) (net.Conn, error) { return dial() },
 		DisableKeepAlives: true, DisableCompression: true,
 	}}

@@ -1,0 +1,110 @@
+//go:build unix
+
+package main
+
+import (
+	"database/sql"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"throng/internal/admin"
+	"throng/internal/auction/operator"
+	"throng/internal/servertest"
+	"throng/internal/testenv"
+	"throng/internal/testenv/redistest"
+)
+
+const gatewayRoute = "route = [{path = '/', service = 'gateway', pool = 'p'}]\n"
+
+func TestOneAdminPortManagesEveryWorkersBackends(t *testing.T) {
+	t.Parallel()
+	first, added := servertest.NewBackend(t, servertest.Echo), servertest.NewBackend(t, servertest.Echo)
+	f := startFamily(t, "", "--backend", first.URL)
+	for path, want := range map[string]int{
+		"/api/status": 401, "/debug/pprof/heap": 401, "/page/sections/%2e%2e/%2e%2e/api/status": 404, "/": 401, "/page/api.js": 200, "/readyz": 200,
+	} {
+		if status, _ := f.get(path); status != want {
+			t.Errorf("%s without a token answers %d, want %d", path, status, want)
+		}
+	}
+	client, ctx := f.client(), t.Context()
+	if _, err := client.Add(ctx, "default", admin.Addition{URL: added.URL, Capacity: new(5)}); !strings.Contains(fmt.Sprint(err), "set redis") {
+		t.Errorf("adding a capacity: %v", err)
+	}
+	_, err := client.Add(ctx, "default", admin.Addition{URL: added.URL})
+	f.must(err)
+	_, err = client.Drain(ctx, "default", first.URL)
+	f.must(err)
+	f.open(5, "/")
+	testenv.Eventually(t, "all workers to have moved to the added backend", func() bool {
+		status, err := client.Status(ctx)
+		f.must(err)
+		p := status.Pools[0]
+		return p.Sessions == 5 && p.Backends[0].State == "drained" && p.Backends[1].Seats == admin.Seats{Ready: 12, InUse: 5}
+	})
+	f.expectMetrics(`gateway_queue_wait_seconds_bucket{pool="default",le="+Inf"} 5`, fmt.Sprintf(`backend_healthy{backend=%q,pool="default"} 1`, added.URL))
+}
+
+func TestSharedStateAsksForRedis(t *testing.T) {
+	t.Parallel()
+	backend := servertest.NewBackend(t, servertest.Echo)
+	path := filepath.Join(t.TempDir(), "backends.db")
+	db, err := sql.Open("sqlite", path+"?_pragma=busy_timeout(5000)")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	listed := gatewayRoute + fmt.Sprintf("pool = [{name = 'p', database = 'sqlite:%s', query = 'select url, capacity from b', sync = '1s'}]", path)
+	if _, err = db.Exec("create table b as select ? url, null capacity", backend.URL); err != nil {
+		t.Fatal(err)
+	}
+	f := startFamily(t, listed)
+	f.open(1, "/")
+	_, err = db.Exec("update b set capacity = 2")
+	f.must(err)
+	f.await("stderr", "is left out.*set redis")
+
+	for file, flag := range map[string]string{
+		listed: "--processes=2",
+		gatewayRoute + "pool = [{name = 'p', " + servertest.Backends(2, backend.URL) + "}]": "--processes=2",
+		"route = [{path = '/', service = 'auction'}]":                                       "--processes=2",
+		"": "--demo",
+	} {
+		s := startServe(t, file, "--processes=2", flag, "--listen", "127.0.0.1:0", "--admin", "off")
+		s.expectExit(2)
+		s.await("stderr", "throng: .*redis")
+	}
+}
+
+func TestWorkersShareACapacityAndAnAuctionInRedis(t *testing.T) {
+	t.Parallel()
+	redis, backend := redistest.Start(t), servertest.NewBackend(t, servertest.Echo)
+	f := startFamily(t, fmt.Sprintf("redis = %q\nauction.durability = 'relaxed'\npool = [{name = 'p', %s}]\n", redis.URL(), servertest.Backends(5, backend.URL))+
+		"route = [{path = '/', service = 'gateway', pool = 'p'}, {path = '/auction', service = 'auction'}]")
+
+	lots := operator.Client{Admin: f.client()}
+	const catalogue = "lot,title,currency,start,ends_at\n1,Lamp,EUR,40,2099-01-01T12:00:00Z\n"
+	_, err := lots.Import(t.Context(), strings.NewReader(catalogue), int64(len(catalogue)), operator.ImportOptions{})
+	f.must(err)
+	_, err = lots.Change(t.Context(), "1", "pause", nil)
+	f.must(err)
+	for worker := 1; worker <= 3; worker++ {
+		testenv.Eventually(t, "each worker to have the paused lot", func() bool {
+			var page operator.Page
+			f.must(lots.Admin.Call(t.Context(), http.MethodGet, fmt.Sprint("lots?state=paused&worker=", worker), nil, &page))
+			return len(page.Lots) == 1
+		})
+	}
+	f.expectMetrics(`auction_lots{state="paused"} 1`, fmt.Sprintf(`backend_capacity{backend=%q,pool="p"} 5`, backend.URL))
+	if status, _ := f.get("/page/sections/auction.js"); status != http.StatusOK {
+		t.Errorf("the dashboard's auction section answers %d", status)
+	}
+
+	f.open(5, "/")
+	if peak := backend.Counts().Peak; peak != 5 {
+		t.Errorf("the backend had %d connections at most, want 5", peak)
+	}
+}
