@@ -29,6 +29,7 @@ type desk struct {
 	scratch  []byte
 	bid      wire.Bid
 	sessions []*session
+	greeter  greeter
 	draining bool
 }
 

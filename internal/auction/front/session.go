@@ -37,6 +37,7 @@ type way interface {
 }
 
 // A session is what the binary and the WebSocket way share. Only its loop may use it.
+// Every watcher has one, and a further field would put a socket in the next size class.
 type session struct {
 	way     way
 	conn    *engine.Conn
@@ -44,10 +45,13 @@ type session struct {
 	bidder  *presence // nil unless signed in
 	watches []*watch
 
-	place                             int32 // at the desk
-	inFlight                          int16
-	checking, asking, resting, closed bool
+	place    int32 // at the desk; negative once closed
+	inFlight uint8
+
+	checking, asking, resting bool
 }
+
+func (s *session) closed() bool { return s.place < 0 }
 
 func (s *session) open(server *Server, c *engine.Conn, w way) {
 	s.way, s.conn, s.desk = w, c, server.desks[c.Loop().Index()]
@@ -55,13 +59,13 @@ func (s *session) open(server *Server, c *engine.Conn, w way) {
 }
 
 func (s *session) close() {
-	s.closed = true
 	s.signOut()
 	for _, w := range s.watches {
 		w.leave()
 	}
 	s.watches = nil
 	s.desk.unseat(s)
+	s.place = -1
 }
 
 func (s *session) now() time.Time { return s.desk.server.service.Now() }
@@ -102,7 +106,7 @@ func (s *session) hello(tag uint32, token, audience string) {
 }
 
 func (s *session) signIn(tag uint32, who identity, p *problem) {
-	if s.checking = false; s.closed {
+	if s.checking = false; s.closed() {
 		return
 	}
 	defer s.throttle()
@@ -155,7 +159,7 @@ func (s *session) bid(m *wire.Bid) {
 
 func (s *session) answer(tag uint32, a *auction.Answer) {
 	s.inFlight--
-	if s.desk.server.inFlight.Add(-1); !s.closed {
+	if s.desk.server.inFlight.Add(-1); !s.closed() {
 		s.way.result(tag, a)
 		s.throttle()
 	}

@@ -16,12 +16,28 @@ import (
 func (e *entrance) Upgrade(c *engine.Conn, r web.Request, pass *auth.Pass) {
 	authorization, _ := r.Header.Get("Authorization")
 	s := &socket{entrance: e, pass: pass}
-	websocket.NewUpgrader(websocket.ServerOptions{Limits: e.options.Load().WebSocket},
-		func(web.Request, string) websocket.Handler { return s }).Upgrade(c, r)
+	e.desks[c.Loop().Index()].greeter.upgrade(c, r, s, e.options.Load())
 	if token := tokenIn(string(authorization), string(r.Query)); token != "" && s.ws != nil {
 		s.hello(0, token, e.audience)
 		s.throttle()
 	}
+}
+
+// A greeter reuses one loop's upgrader, so that its connections share one copy of the limits.
+type greeter struct {
+	options  *Options
+	upgrader web.Upgrader
+	arriving *socket
+}
+
+func (g *greeter) upgrade(c *engine.Conn, r web.Request, s *socket, options *Options) {
+	if g.options != options {
+		choose := func(web.Request, string) websocket.Handler { return g.arriving }
+		g.options, g.upgrader = options, websocket.NewUpgrader(websocket.ServerOptions{Limits: options.WebSocket}, choose)
+	}
+	g.arriving = s
+	g.upgrader.Upgrade(c, r)
+	g.arriving = nil
 }
 
 // A socket is a session that speaks JSON over a WebSocket.
