@@ -20,7 +20,7 @@ func java(name, folder, library string, startUp time.Duration) Peer {
 		jar := j.Run("find", filepath.Join(j.Home, "target", "dependency"), "-name", library+"-[0-9]*.jar", "-printf", "%f")
 		return strings.TrimSuffix(jar, ".jar") + ", " + runtime
 	}
-	return Peer{Name: name, Package: Package{folder, install}, StartUp: startUp, WarmUp: 5 * time.Second, Launch: func(s Site) Launch {
+	return Peer{Name: name, Package: Package{folder, install}, StartUp: startUp, WarmUp: 14 * time.Second, Launch: func(s Site) Launch {
 		host, port, _ := net.SplitHostPort(s.Address)
 		classes := filepath.Join(s.Home, "target", "classes") + ":" + filepath.Join(s.Home, "target", "dependency", "*")
 		return Launch{Args: []string{"java", "-Dserver.address=" + host, "-Dserver.port=" + port, "-cp", classes, "peer.Echo"}}

@@ -25,9 +25,8 @@ func (t *Trial) Bench(s *Server, scheme string, flags ...any) (*report.Result, e
 		args = append(args, fmt.Sprint(flag))
 	}
 	t.Load = fmt.Sprintf("throng bench %s://… %s -d %s", scheme, strings.Join(args, " "), t.Duration)
-	if t.Peer.WarmUp > 0 && !t.rig.Smoke {
-		// A closed loop compiles the most code in the time, and a few connections leave little behind.
-		if _, err := t.bench("warm-up", s, scheme, t.Peer.WarmUp, []string{"-c", "50", "--size", "1024"}); err != nil {
+	if t.Peer.WarmUp > 0 && t.Duration >= time.Second {
+		if err := t.warmUp(s, scheme); err != nil {
 			return nil, err
 		}
 	}
@@ -46,6 +45,27 @@ func (t *Trial) Bench(s *Server, scheme string, flags ...any) (*report.Result, e
 		return nil, errors.New("the server ended under load")
 	}
 	return r, nil
+}
+
+// warmUp loads the server until two steps in a row have made it no cheaper. On
+// one core, a compiler shares its time with the load, and takes long.
+func (t *Trial) warmUp(s *Server, scheme string) error {
+	const step = 2 * time.Second
+	var costs []float64
+	for steady := 0; steady < 2 && len(costs) < int(3*t.Peer.WarmUp/step); {
+		r, err := t.bench("warm-up", s, scheme, step, []string{"-c", "50", "--size", "1024"})
+		if err != nil {
+			return err
+		} else if r.Server == nil {
+			return errors.New("the server ended while warming up")
+		}
+		if steady++; len(costs) == 0 || r.Server.CPUPerMessage < 0.95*slices.Min(costs) {
+			steady = 0
+		}
+		costs = append(costs, r.Server.CPUPerMessage)
+	}
+	t.Note("µs per reply while warming up: %.0f", costs)
+	return nil
 }
 
 func (t *Trial) bench(name string, s *Server, scheme string, d time.Duration, flags []string) (*report.Result, error) {

@@ -17,11 +17,22 @@ func members(leaders []*process) (found []procfs.Proc) {
 		if err != nil || (stat.State == "Z" && stat.NumThreads <= 1) {
 			continue
 		}
-		if slices.ContainsFunc(leaders, func(l *process) bool { return l.pid == stat.Session }) {
+		if slices.ContainsFunc(leaders, func(l *process) bool { return l.pid == stat.Session && !l.replaced() }) {
 			found = append(found, p)
 		}
 	}
 	return found
+}
+
+// replaced says that the process has ended and its id is now another's.
+func (p *process) replaced() bool {
+	select {
+	case <-p.ended:
+		_, err := procfs.NewProc(p.pid)
+		return err == nil
+	default:
+		return false
+	}
 }
 
 // PeakRSS sums the kernel's high-water mark of each of the server's processes.
