@@ -59,6 +59,19 @@ func TestHTTP2CannotBeginBehindAProxysBack(t *testing.T) {
 	unagreed.ExpectStatus(http.StatusBadRequest)
 }
 
+func TestAClientThatAgreedOnHTTP2IsHeldToIt(t *testing.T) {
+	ca := testenv.NewCA(t)
+	server, client := ca.Server("127.0.0.1"), ca.Client("127.0.0.1")
+	server.NextProtos, client.NextProtos = []string{"h2"}, []string{"h2"}
+	address := wstest.Serve(t, wstest.Engine(t, engine.Options{}), engine.ServeTLS(server, time.Minute, mirrorServer(t).Handler()))
+	for _, sent := range []string{post("a"), "no preface\r\n\r\n", "\x00"} {
+		c := wstest.Dial(t, address)
+		c.Secure(client)
+		c.Write(sent)
+		c.ExpectEnd()
+	}
+}
+
 func TestAStreamWithNoWindowIsReset(t *testing.T) {
 	for name, answer := range map[string]http.HandlerFunc{
 		"written": func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 1<<20)) },

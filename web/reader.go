@@ -36,9 +36,11 @@ func (r *reader) OnData(c *engine.Conn, data []byte) int {
 	s := r.settings.Load()
 	length := httphead.End(data, c.Seen())
 	switch {
+	case r.first && !mayBePreface(data) && agreedHTTP2(c):
+		c.Close() // it could not read an answer in HTTP/1.1 (RFC 9113, section 3.4)
 	case length > s.HeadSize || length == 0 && len(data) >= s.HeadSize:
 		Refuse(c, http.StatusRequestHeaderFieldsTooLarge, fmt.Sprintf("the request head is over head_size (%d bytes)", s.HeadSize))
-	case length > 0 && bytes.HasPrefix(data, []byte(http2Preface)) && !r.mayBeginHTTP2(c):
+	case length > 0 && mayBePreface(data) && !r.mayBeginHTTP2(c):
 		Refuse(c, http.StatusBadRequest, "HTTP/2 must begin a connection, and over TLS be agreed in the handshake")
 	case length > 0:
 		if !r.idle {
@@ -57,8 +59,17 @@ func (r *reader) OnData(c *engine.Conn, data []byte) int {
 // mayBeginHTTP2 keeps a request that a proxy relays as HTTP/1.1 from changing the protocol
 // behind its back. net/http cannot tell, since to it each hand-over is a new connection.
 func (r *reader) mayBeginHTTP2(c *engine.Conn) bool {
+	return r.first && (c.TLS() == nil || agreedHTTP2(c))
+}
+
+func agreedHTTP2(c *engine.Conn) bool {
 	secure := c.TLS()
-	return r.first && (secure == nil || secure.NegotiatedProtocol == "h2")
+	return secure != nil && secure.NegotiatedProtocol == "h2"
+}
+
+func mayBePreface(data []byte) bool {
+	n := min(len(data), len(http2Preface))
+	return string(data[:n]) == http2Preface[:n]
 }
 
 // rest makes c wait for its next request.
