@@ -1,9 +1,11 @@
 package main
 
 import (
+	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"slices"
@@ -144,14 +146,14 @@ func (f *lotFlags) bidsCommand() *cobra.Command {
 			if newest.Total > len(newest.Bids) {
 				cmd.PrintErrf("the newest %d of %d; `throng lot export bids` has all\n", len(newest.Bids), newest.Total)
 			}
-			table := newTable(cmd, "BID\tAT\tPADDLE\tKIND\tAMOUNT\tRESULT\tBIDDER")
-			for _, b := range newest.Bids {
-				if b.Voided {
-					b.Result = "voided"
+			return printTable(cmd, "BID\tAT\tPADDLE\tKIND\tAMOUNT\tRESULT\tBIDDER", func(rows io.Writer) {
+				for _, b := range newest.Bids {
+					if b.Voided {
+						b.Result = "voided"
+					}
+					_, _ = fmt.Fprintf(rows, "%d\t%s\t%d\t%s\t%s\t%s\t%q\n", b.Seq, b.At.Local().Format(localTime), b.Paddle, b.Kind, b.Amount.Text, b.Result, b.Bidder)
 				}
-				_, _ = fmt.Fprintf(table, "%d\t%s\t%d\t%s\t%s\t%s\t%q\n", b.Seq, b.At.Local().Format(localTime), b.Paddle, b.Kind, b.Amount.Text, b.Result, b.Bidder)
-			}
-			return table.Flush()
+			})
 		}),
 	}
 }
@@ -265,17 +267,20 @@ func changeLots(cmd *cobra.Command, client operator.Client, verb string, body an
 
 const localTime = "2006-01-02 15:04:05 MST"
 
-func newTable(cmd *cobra.Command, header string) *tabwriter.Writer {
-	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+// printTable aligns the tab-separated rows that fill writes.
+func printTable(cmd *cobra.Command, header string, fill func(rows io.Writer)) error {
+	out := bufio.NewWriter(cmd.OutOrStdout()) // a tabwriter writes each cell by itself
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, header)
-	return table
+	fill(table)
+	return errors.Join(table.Flush(), out.Flush())
 }
 
 func printLots(cmd *cobra.Command, lots ...operator.Lot) error {
-	table := newTable(cmd, "LOT\tSTATE\tPRICE\tBIDS\tRESERVE\tENDS\tTITLE")
-	for _, l := range lots {
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\t%s\t%s\n", l.Lot, l.State, l.Price.Text, l.Bids,
-			strings.ReplaceAll(l.Reserve, "_", " "), l.EndsAt.Local().Format(localTime), l.Title)
-	}
-	return table.Flush()
+	return printTable(cmd, "LOT\tSTATE\tPRICE\tBIDS\tRESERVE\tENDS\tTITLE", func(rows io.Writer) {
+		for _, l := range lots {
+			_, _ = fmt.Fprintf(rows, "%s\t%s\t%s\t%d\t%s\t%s\t%s\n", l.Lot, l.State, l.Price.Text, l.Bids,
+				strings.ReplaceAll(l.Reserve, "_", " "), l.EndsAt.Local().Format(localTime), l.Title)
+		}
+	})
 }
