@@ -107,7 +107,7 @@ func TestOddRequestsGetExactlyTheAnswerOfNetHTTP(t *testing.T) {
 	ours := wstest.Web(t, wstest.Engine(t, engine.Options{}), web.Options{}, web.Route{Path: "/", Responder: sameBody})
 	listener := wstest.Listen(t)
 	plain := &http.Server{Handler: web.Responder(sameBody).Handler()}
-	go plain.Serve(listener)
+	go func() { _ = plain.Serve(listener) }()
 	defer plain.Close()
 	for _, fields := range []string{
 		"Content-Length: 2\r\nContent-Length: 3\r\n", "Content-Length: 2\r\nContent-Length: 2\r\n", "Content-Length: +2\r\n",
@@ -167,7 +167,7 @@ func TestAHandlerMayHijack(t *testing.T) {
 	address := wstest.Web(t, wstest.Engine(t, engine.Options{}), web.Options{}, web.Route{Path: "/", Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		c, buffered, _ := http.NewResponseController(w).Hijack()
 		defer c.Close()
-		io.CopyN(c, buffered, 5)
+		_, _ = io.CopyN(c, buffered, 5)
 	})})
 	c := wstest.Dial(t, address)
 	c.Write(posting("/", "") + "after")
