@@ -25,9 +25,6 @@ type window struct {
 
 func newWindow(t *testing.T) *window { return &window{t, browser.Tab(t)} }
 
-// in returns the same window, for a subtest.
-func (w *window) in(t *testing.T) *window { return &window{t, w.ctx} }
-
 func (w *window) do(steps ...chromedp.Action[chromedp.Void]) {
 	w.t.Helper()
 	if err := chromedp.Do(w.ctx, steps...); err != nil {

@@ -21,17 +21,8 @@ func link(s *fronttest.Sale, bidder, lot string) string {
 	return "token=" + s.Token(bidder, front.Audience) + "&lot=" + lot
 }
 
-// The subtests share two browsers, since starting one takes longer than most of them.
-func TestRoom(t *testing.T) {
-	first, second := newWindow(t), newWindow(t)
-	t.Run("two browsers bid through a restart", func(t *testing.T) { biddingWar(t, first.in(t), second.in(t)) })
-	t.Run("the socket stalls after a bid", func(t *testing.T) { stall(t, first.in(t)) })
-	t.Run("typed amounts are exact", func(t *testing.T) { typedAmounts(t, first.in(t)) })
-	t.Run("the list pages, searches and keeps text as text", func(t *testing.T) { catalogue(t, first.in(t)) })
-	t.Run("a wrong clock and daylight saving", func(t *testing.T) { wrongClock(t, second.in(t)) })
-}
-
-func biddingWar(t *testing.T, ada, ben *window) {
+func TestTwoBrowsersBidThroughARestart(t *testing.T) {
+	ada, ben := newWindow(t), newWindow(t)
 	lot := fronttest.Lot("7", "Carriage clock")
 	lot.Reserve, lot.BuyNow = 8000, 10000
 	sale := fronttest.Start(t, fronttest.Options{}, lot)
@@ -77,7 +68,8 @@ func biddingWar(t *testing.T, ada, ben *window) {
 	}
 }
 
-func stall(t *testing.T, w *window) {
+func TestABidOnAStalledSocketCountsOnce(t *testing.T) {
+	w := newWindow(t)
 	sale := fronttest.Start(t, fronttest.Options{}, fronttest.Lot("7", "Clock"))
 	n := newNetwork(t, sale.Web)
 	w.visit(n.address, link(sale, "ada", "7"))
@@ -97,7 +89,8 @@ func stall(t *testing.T, w *window) {
 	}
 }
 
-func typedAmounts(t *testing.T, w *window) {
+func TestTypedAmountsAreExact(t *testing.T) {
+	w := newWindow(t)
 	lot := fronttest.Lot("7", "Clock")
 	lot.Start = 5
 	sale := fronttest.Start(t, fronttest.Options{}, lot)
@@ -134,7 +127,8 @@ func typedAmounts(t *testing.T, w *window) {
 	}
 }
 
-func catalogue(t *testing.T, w *window) {
+func TestTheListPagesSearchesAndKeepsTextAsText(t *testing.T) {
+	w := newWindow(t)
 	const markup = `<img/src=x/onerror=alert(1)><b>&amp;</b>`
 	odd := fronttest.Lot("0/<i>", markup+strings.Repeat("W", 80))
 	odd.Description, odd.Image = markup, "javascript:alert(1)"
@@ -178,7 +172,8 @@ func catalogue(t *testing.T, w *window) {
 	w.await(`#quick[aria-disabled="true"]`, "Bid $10.00")
 }
 
-func wrongClock(t *testing.T, w *window) {
+func TestTheCountdownIgnoresAWrongClockAndDaylightSaving(t *testing.T) {
+	w := newWindow(t)
 	const zone = "America/New_York"
 	location, err := time.LoadLocation(zone)
 	if err != nil {
