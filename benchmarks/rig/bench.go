@@ -52,7 +52,8 @@ func (t *Trial) Bench(s *Server, scheme string, flags ...any) (*report.Result, e
 func (t *Trial) warmUp(s *Server, scheme string) error {
 	const step = 2 * time.Second
 	var costs []float64
-	for steady := 0; steady < 2 && len(costs) < int(3*t.Peer.WarmUp/step); {
+	least := int(t.Peer.WarmUp / step)
+	for steady := 0; len(costs) < least || (steady < 2 && len(costs) < 3*least); {
 		r, err := t.bench("warm-up", s, scheme, step, []string{"-c", "50", "--size", "1024"})
 		if err != nil {
 			return err
