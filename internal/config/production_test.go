@@ -21,7 +21,7 @@ func TestProductionValuesHaveOneSpelling(t *testing.T) {
 		"[10.0.0.0/8 192.0.2.1/32 ::1/128]":                               c.TrustedProxies,
 		"[{testdata/a.pem /etc/a.key} {testdata/b.pem b.key}]":            c.Listeners[0].TLS.Pairs(),
 		"[https://app.test http://localhost:3000 https://*.example.test]": c.Routes[0].Origins,
-		"{ 600/60s 4 2.5/1s}":                                        c.Routes[0].Rate,
+		"{ 600/60s 4 2.5/1s}":                                             c.Routes[0].Rate,
 		"sqlite:testdata/fleet.db":                                        c.Pools[0].Database,
 		"testdata/ca.pem":                                                 c.Pools[0].TLS.CA,
 		"throng-data":                                                     c.Data,

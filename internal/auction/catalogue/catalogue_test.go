@@ -118,8 +118,8 @@ func TestTimes(t *testing.T) {
 }
 
 func TestSoftClose(t *testing.T) {
-	for cell, want := range map[string]time.Duration{"": 120, "0": 0, "90s": 90, "1,5 min": 90, "2 Minutes": 120, "0:05:00": 300, "1h": 3600} {
-		if c, err := read(t, oneLot("soft_close", cell), ""); err != nil || c.Listings[0].SoftClose != want*time.Second {
+	for cell, want := range map[string]int{"": 120, "0": 0, "90s": 90, "1,5 min": 90, "2 Minutes": 120, "0:05:00": 300, "1h": 3600} {
+		if c, err := read(t, oneLot("soft_close", cell), ""); err != nil || c.Listings[0].SoftClose != time.Duration(want)*time.Second {
 			t.Errorf("%q: %+v, %v", cell, c, err)
 		}
 	}

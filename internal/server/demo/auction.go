@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"strconv"
 	"time"
@@ -18,7 +19,7 @@ const linkLife = 24 * time.Hour
 
 // sampleLots show each kind of lot. The first ends soon enough to watch it close.
 func sampleLots(now time.Time) []rules.Listing {
-	in := func(minutes time.Duration) rules.Time { return rules.TimeOf(now.Add(minutes * time.Minute)) }
+	in := func(minutes int) rules.Time { return rules.TimeOf(now).Add(time.Duration(minutes) * time.Minute) }
 	lots := []rules.Listing{
 		{Image: "lantern", Title: "Brass ship's lantern", Description: "Red glass, with its burner. Dented at the base.", Start: 4000, EndsAt: in(10)},
 		{Image: "vase", Title: "Blue stoneware vase", Description: "Thrown and glazed by hand. 34 cm tall, with no chips.", Start: 2500, Reserve: 6000, EndsAt: in(30)},
@@ -36,8 +37,27 @@ func sampleLots(now time.Time) []rules.Listing {
 	return lots
 }
 
+// makeStore makes the auction's folder within the data folder. Where that cannot be written,
+// a temporary folder stands in for both.
+func (d *Demo) makeStore(c *config.Config) (err error) {
+	if err = os.MkdirAll(c.Data, 0o700); err == nil {
+		if d.store, err = os.MkdirTemp(c.Data, "demo-"); err == nil {
+			return nil
+		}
+	}
+	temporary, noTemporary := os.MkdirTemp("", "throng-demo-")
+	if noTemporary != nil {
+		return fmt.Errorf("the demo needs a folder that it can write; name one with --data: %w", errors.Join(err, noTemporary))
+	}
+	c.Data, d.store, d.displaced = temporary, temporary, true
+	return nil
+}
+
 // addAuction gives c an auction of sample lots in a new folder, and signs two bidders' tokens.
 func (d *Demo) addAuction(c *config.Config) error {
+	if err := d.makeStore(c); err != nil {
+		return err
+	}
 	secret, err := auth.JWTSecret(c.Data)
 	if err != nil {
 		return err
@@ -46,12 +66,6 @@ func (d *Demo) addAuction(c *config.Config) error {
 		if d.tokens[i], err = auth.Sign(c.JWT, secret, bidder, []string{front.Audience}, time.Now().Add(linkLife)); err != nil {
 			return err
 		}
-	}
-	if err := os.MkdirAll(c.Data, 0o700); err != nil {
-		return err
-	}
-	if d.store, err = os.MkdirTemp(c.Data, "demo-"); err != nil {
-		return err
 	}
 	ctx := context.Background()
 	sale, err := auction.Open(ctx, auction.Options{Data: d.store})
