@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"throng/internal/auction/rules"
@@ -39,7 +40,7 @@ func (j *judge) commit(ctx context.Context, lots []*lot) error {
 	received := time.Now()
 	j.counters.commitTime.Add(int64(received.Sub(sent)))
 	if err != nil {
-		j.fail(err, received)
+		j.fail(err, sent, received)
 		return err
 	}
 	if j.counters.failing.Swap(false) {
@@ -193,9 +194,9 @@ func (j *judge) learn(receipt store.Receipt) {
 	}
 }
 
-// fail answers the jobs of a commit that failed. Their lots stay ready, so the next commit that
-// succeeds finds out what became of this one.
-func (j *judge) fail(err error, now time.Time) {
+// fail answers the jobs of a commit that failed, or puts them in doubt. Their lots stay ready, so
+// the next commit that succeeds finds out what became of this one.
+func (j *judge) fail(err error, sent, now time.Time) {
 	j.counters.failures.Add(1)
 	if !j.counters.failing.Swap(true) {
 		j.log.Error("the auction's store takes no commits", "error", err)
@@ -207,11 +208,13 @@ func (j *judge) fail(err error, now time.Time) {
 		if t.before.Seq > 0 || len(j.appends[i].Events) > 0 || len(t.lot.jobs) == 0 { // not for a bid on a made-up lot
 			j.markReady(t.lot)
 		}
-		j.answerAll(t.lot, func(judged *job) Answer {
-			if perhaps && (judged.wrote || judged.verdict.Repeat) {
-				return Answer{Result: rules.Unknown}
+		t.lot.jobs = slices.DeleteFunc(t.lot.jobs, func(judged job) bool {
+			doubtful := perhaps && (judged.wrote || judged.verdict.Repeat)
+			if doubtful {
+				j.doubts = append(j.doubts, doubt{judged, t.lot, t.before.Version, sent.Add(drift)})
 			}
-			return Answer{Result: rules.Busy}
+			return doubtful
 		})
+		j.answerAll(t.lot, func(*job) Answer { return Answer{Result: rules.Busy} })
 	}
 }

@@ -49,6 +49,7 @@ type judge struct {
 	toLoad []*lot
 	loads  int // running
 
+	doubts     []doubt // oldest first
 	unanswered int
 	nextBeat   time.Time
 	restUntil  time.Time // after a failure
@@ -123,6 +124,7 @@ func (j *judge) run(reading context.Context) {
 				_ = j.commit(context.Background(), lots) // it has answered and logged
 			}
 		}
+		j.resolve(time.Now())
 		j.startLoads(reading)
 		timer.Reset(j.idleFor())
 	}
@@ -145,7 +147,6 @@ func (j *judge) admit() (closed bool) {
 	now := time.Now()
 	for _, arrival := range j.arrivals {
 		l := j.lot(arrival.bid.Lot)
-		arrival.expires = now.Add(patience)
 		l.jobs, l.used = append(l.jobs, arrival), now
 		j.markReady(l)
 	}
@@ -176,6 +177,9 @@ func (j *judge) choose(now time.Time) []*lot {
 func (j *judge) idleFor() time.Duration {
 	now := time.Now()
 	wait := min(j.nextBeat.Sub(now), time.Duration(min(j.alarms.next()-j.clock.at(now), 1000))*time.Millisecond)
+	if len(j.doubts) > 0 {
+		wait = min(wait, j.doubts[0].until.Sub(now))
+	}
 	for _, l := range j.ready {
 		if wait = min(wait, max(l.retry.Sub(now), 0)); wait <= 0 {
 			break

@@ -22,8 +22,10 @@ type job struct {
 	command   func(book *rules.Book, now rules.Time) rules.Event
 	needsPast bool
 
-	// The judge's.
+	// expires counts from when the job was queued, so that it is over before its caller stops waiting.
 	expires time.Time
+
+	// The judge's.
 	verdict rules.Verdict
 	wrote   bool
 }
@@ -53,6 +55,10 @@ func (q *queue) addBid(bid rules.Bid, done func(Answer)) bool {
 }
 
 func (q *queue) add(jobs ...job) bool {
+	expires := time.Now().Add(patience)
+	for i := range jobs {
+		jobs[i].expires = expires
+	}
 	q.mu.Lock()
 	open, first := !q.closed, len(q.jobs) == 0
 	if open {
