@@ -35,9 +35,10 @@ func Config() *config.Config {
 
 // A Demo is the built-in backends, which are a server of their own, and a throw-away auction.
 type Demo struct {
-	backends *server.Server
-	store    string // the auction's folder
-	tokens   [2]string
+	backends  *server.Server
+	store     string // the auction's folder
+	displaced bool   // store is the data folder too
+	tokens    [2]string
 }
 
 // Start starts the backends, and adds to c a gateway before them, and the auction.
@@ -93,6 +94,9 @@ func (d *Demo) Print(w io.Writer, s *server.Server) {
 	if admin := s.AdminAddr(); admin.IsValid() {
 		row("Dashboard", fmt.Sprintf("http://%s/", admin))
 		row("Metrics", fmt.Sprintf("http://%s/metrics", admin))
+	}
+	if d.displaced {
+		_, _ = fmt.Fprintf(w, "\nThe data folder cannot be written. Give other commands --data %s\n", d.store)
 	}
 	_, _ = fmt.Fprintln(w, "\nOpen these in two windows, and bid against each other:")
 	for i, token := range d.tokens {

@@ -2,8 +2,13 @@ package demo
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -61,5 +66,30 @@ func TestEachSampleLotHasItsPicture(t *testing.T) {
 		if _, err := files.ReadFile("page" + lot.Image); err != nil {
 			t.Error(err)
 		}
+	}
+}
+
+func TestTheDemoStartsWhereItsDataFolderCannotBeWritten(t *testing.T) {
+	c := Config()
+	c.Admin.Listen, c.Listeners[0].Address, c.Limits.Drain.Duration = anyLoopbackPort, anyLoopbackPort, 0
+	c.Data = filepath.Join(os.DevNull, "data") // permissions would not stop root
+	d, err := Start(c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := server.Start(c, slog.New(slog.DiscardHandler), Page())
+	if err != nil {
+		d.Stop()
+		t.Fatal(err)
+	}
+	var printed strings.Builder
+	d.Print(&printed, s)
+	if lots := s.Auction().Lots().Len(); lots == 0 || !strings.Contains(printed.String(), "--data "+c.Data) {
+		t.Errorf("%d lots, and printed:\n%s", lots, &printed)
+	}
+	s.Shutdown(context.Background())
+	d.Stop()
+	if _, err := os.Stat(c.Data); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("%s is left behind: %v", c.Data, err)
 	}
 }
