@@ -1,3 +1,5 @@
+//go:build unix
+
 // Package summary makes the admin ports of several workers look like one.
 package summary
 
