@@ -54,18 +54,52 @@ type Record struct {
 	Voided   bool // this bid was voided later
 }
 
-func (s *Service) records(ctx context.Context, lot string, after uint64) (records []Record, err error) {
-	currency := ""
-	err = s.store.Log(ctx, lot, after, func(e *rules.Event) {
-		if e.Listing != nil {
-			currency = e.Listing.Currency
+// A transcript gathers the records of one lot.
+type transcript struct {
+	records  []Record
+	currency string
+}
+
+// note takes in what an event means for the other records.
+func (t *transcript) note(e *rules.Event) {
+	if e.Listing != nil {
+		t.currency = e.Listing.Currency
+	}
+	for i := len(t.records) - 1; e.Type == rules.BidVoided && i >= 0 && t.records[i].Seq >= e.Target; i-- {
+		t.records[i].Voided = t.records[i].Voided || e.Voids(&t.records[i].Event)
+	}
+}
+
+func (t *transcript) add(e *rules.Event) {
+	t.note(e)
+	t.records = append(t.records, Record{Event: *e, Currency: t.currency})
+}
+
+func (s *Service) records(ctx context.Context, lot string, after uint64) ([]Record, error) {
+	var t transcript
+	err := s.store.Log(ctx, lot, after, t.add)
+	return t.records, err
+}
+
+// NewestBids returns a lot's last bids, at most limit and newest first, and how many it has had.
+// It keeps no more than those, however long the log is.
+func (s *Service) NewestBids(ctx context.Context, lot string, limit int) (bids []Record, total int, err error) {
+	var t transcript
+	listed := false
+	err = s.store.Log(ctx, lot, 0, func(e *rules.Event) {
+		if listed = true; e.Type != rules.BidPlaced {
+			t.note(e)
+			return
 		}
-		for i := len(records) - 1; e.Type == rules.BidVoided && i >= 0 && records[i].Seq >= e.Target; i-- {
-			records[i].Voided = records[i].Voided || e.Voids(&records[i].Event)
-		}
-		records = append(records, Record{Event: *e, Currency: currency})
+		t.add(e)
+		total++
+		t.records = t.records[max(len(t.records)-limit, 0):]
 	})
-	return records, err
+	if err == nil && !listed {
+		err = ErrNoSuchLot
+	}
+	slices.Reverse(t.records)
+	return t.records, total, err
 }
 
 // Outcomes visits the private state of every lot, read from the store, in order. A lot that is

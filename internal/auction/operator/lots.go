@@ -139,21 +139,13 @@ type Bids struct {
 }
 
 func (a *api) bids(w http.ResponseWriter, r *http.Request) {
-	var ring [newestBids]auction.Record
-	answer := Bids{Bids: []Bid{}}
-	err := a.Auction.Log(r.Context(), r.PathValue("lot"), func(record auction.Record) error {
-		if record.Type == rules.BidPlaced {
-			ring[answer.Total%newestBids] = record
-			answer.Total++
-		}
-		return nil
-	})
+	newest, total, err := a.Auction.NewestBids(r.Context(), r.PathValue("lot"), newestBids)
 	if err != nil {
 		fail(w, r.PathValue("lot"), err)
 		return
 	}
-	for i := range min(answer.Total, newestBids) {
-		b := &ring[(answer.Total-1-i)%newestBids]
+	answer := Bids{Bids: []Bid{}, Total: total}
+	for _, b := range newest {
 		answer.Bids = append(answer.Bids, Bid{b.Seq, b.At.Time(), b.Bidder, b.Paddle, b.Kind.String(), spell(b.Amount, b.Currency), b.Result.String(), b.Voided})
 	}
 	admin.WriteJSON(w, http.StatusOK, answer)

@@ -1,0 +1,32 @@
+package auction
+
+import (
+	"errors"
+	"testing"
+
+	"throng/internal/auction/rules"
+)
+
+func TestTheNewestBidsAreKeptWithoutTheRest(t *testing.T) {
+	onEachStore(t, func(t *testing.T, s site) {
+		node := s.node(t)
+		listMany(t, node, 1)
+		const all, limit = 60, 3
+		for n := range all {
+			expect(t, node, rising("0", "", n), rules.Leading)
+		}
+		must(node.Void(t.Context(), "0", 3, "every bid of the second bidder"))(t)
+		bids, total, err := node.NewestBids(t.Context(), "0", limit)
+		if err != nil || total != all || len(bids) != limit || cap(bids) > 4*limit {
+			t.Fatalf("%d bids in room for %d, of %d: %v", len(bids), cap(bids), total, err)
+		}
+		for i, b := range bids {
+			if b.Seq != uint64(all+1-i) || b.Voided != (b.Paddle == 2) || b.Currency != "USD" {
+				t.Errorf("bid %d is %+v", i, b)
+			}
+		}
+		if _, _, err := node.NewestBids(t.Context(), "other", limit); !errors.Is(err, ErrNoSuchLot) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
