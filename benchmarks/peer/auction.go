@@ -41,17 +41,6 @@ func SelectorsTuned() Peer { return Selectors().withArgs("tuned", "--tuned") }
 // Redis is the store of ThrongRedis and LuaQueue.
 func Redis() Package { return debian("redis-server", "redis-server", "--version") }
 
-// with changes how p starts, and keeps its name.
-func (p Peer) with(change func(Site, *Launch)) Peer {
-	launch := p.Launch
-	p.Launch = func(s Site) Launch {
-		l := launch(s)
-		change(s, &l)
-		return l
-	}
-	return p
-}
-
 // startRedis makes Redis the server's child, so that it shares its core and counts in its CPU.
 func startRedis(s Site, l *Launch) {
 	host, port, _ := net.SplitHostPort(s.Backends[0])

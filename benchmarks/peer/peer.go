@@ -49,11 +49,16 @@ type Peer struct {
 
 // variant is p under another name, with a change to how it starts.
 func (p Peer) variant(suffix string, change func(*Launch)) Peer {
-	launch := p.Launch
 	p.Name += ", " + suffix
+	return p.with(func(_ Site, l *Launch) { change(l) })
+}
+
+// with changes how p starts, and keeps its name.
+func (p Peer) with(change func(Site, *Launch)) Peer {
+	launch := p.Launch
 	p.Launch = func(s Site) Launch {
 		l := launch(s)
-		change(&l)
+		change(s, &l)
 		return l
 	}
 	return p

@@ -13,6 +13,8 @@ import (
 const (
 	bidders  = 1000
 	bidsEach = 50
+	// published is the socket writes a minute of a Go and Redis auction server.
+	published = 650_209
 	// bidsPatience bounds a run that ends when its bids are answered.
 	bidsPatience = time.Minute
 )
@@ -77,15 +79,14 @@ func auctionRush() Scenario {
 }
 
 // auctionLots gives each bidder a lot, so that every bid is accepted and must reach the disk.
-func auctionLots(name string, subject peer.Peer) Scenario {
-	const published = 650_209 // socket writes a minute, by a Go and Redis server
+func auctionLots(name string, subject peer.Peer, aim float64) Scenario {
 	baseline := peer.LuaQueue()
 	return Scenario{
 		Layout: sheet.Layout{
 			Name: name, Reference: baseline.Name, Charts: []sheet.Figure{perMinute},
 			Columns: []sheet.Figure{perMinute, mean, p99, cpu, refused, busyBids, failures},
 			Targets: []sheet.Target{
-				sheet.Relative(perMinute, sheet.AtLeast, 5), sheet.Absolute(perMinute, sheet.Above, published),
+				sheet.Relative(perMinute, sheet.AtLeast, 5), sheet.Absolute(perMinute, sheet.Above, aim),
 				sheet.Absolute(refused, sheet.AtMost, 0), sheet.Absolute(busyBids, sheet.AtMost, 0), noErrors(),
 			},
 		},
