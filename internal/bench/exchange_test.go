@@ -205,7 +205,6 @@ func TestARateBeyondTheGeneratorEndsAndIsItsOwnFault(t *testing.T) {
 }
 
 func TestHTTPResponsesOfEveryFraming(t *testing.T) {
-	t.Parallel()
 	var served atomic.Int64
 	url := "http://" + serveHTTP(t, listen(t), func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)

@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
-	_ = flag.Set("test.parallel", "6") // the parallel tests mostly wait, so one for each core is too few
+	_ = flag.Set("test.parallel", "4") // the parallel tests mostly wait, so one for each core is too few
 	goleak.VerifyTestMain(m)
 }
 
