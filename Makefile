@@ -15,7 +15,7 @@ export THRONG_SPEECH_PYTHON ?= $(abspath $(VENV))/bin/python
 export THRONG_SPEECH_WAV ?= $(abspath $(RECORDING))
 endif
 
-.PHONY: help build demo test race speech lint fmt bench
+.PHONY: help build demo test race portable cross speech lint fmt bench
 .DELETE_ON_ERROR:
 
 help: ## List these targets
@@ -33,6 +33,18 @@ test: ## Run the tests
 
 race: ## Run the tests under the race detector
 	go test -race ./...
+
+portable: ## Run the tests of the protocols and the gateway on the portable engine
+	THRONG_TEST_ENGINE=portable go test ./web ./websocket ./internal/echo ./internal/gateway
+
+# Unoptimised, which compiles sooner and finds the same faults.
+cross: export GOFLAGS += '-gcflags=all=-N -l -dwarf=false'
+cross: export CGO_ENABLED = 0
+cross: ## Compile and vet for macOS, Windows and linux/arm64
+	for target in darwin/arm64 windows/amd64 linux/arm64; do \
+		export GOOS=$${target%/*} GOARCH=$${target#*/}; \
+		go build -o /dev/null ./cmd/throng && go vet ./... || exit 1; \
+	done
 
 speech: $(VENV)/installed $(RECORDING) ## Install the recogniser and a recording, so that the tests include real speech
 
