@@ -82,7 +82,7 @@ func TestTheGuideQuotesTheExamples(t *testing.T) {
 		t.Fatal(err)
 	}
 	var source string
-	for _, name := range []string{"chat", "factor", "idle"} {
+	for _, name := range []string{"chat", "factor", "idle", "secure"} {
 		text, _ := os.ReadFile(name + "/main.go")
 		source += strings.Join(strings.Fields(string(text)), " ")
 	}
