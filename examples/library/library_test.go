@@ -28,7 +28,7 @@ func start(t *testing.T, name string) string {
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { cmd.Wait() })
+	t.Cleanup(func() { _ = cmd.Wait() })
 	for lines := bufio.NewScanner(stderr); lines.Scan(); {
 		if _, address, found := strings.Cut(lines.Text(), "address="); found {
 			return address
