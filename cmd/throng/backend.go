@@ -15,12 +15,7 @@ import (
 
 func newBackendCommand() *cobra.Command {
 	var server adminFlags
-	cmd := &cobra.Command{
-		Use:   "backend",
-		Short: "Add, list, drain and remove the backends of a running server",
-		Args:  cobra.NoArgs, // with RunE, this makes a misspelt subcommand an error
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	cmd := newGroup("backend", "Add, list, drain and remove the backends of a running server")
 	server.register(cmd)
 	cmd.AddCommand(newBackendAdd(&server), newBackendList(&server), newBackendDrain(&server), newBackendRemove(&server))
 	return cmd

@@ -16,3 +16,13 @@ func commands() []*cobra.Command {
 		newVersionCommand(),
 	}
 }
+
+// newGroup returns a command that only holds others.
+func newGroup(name, short string) *cobra.Command {
+	return &cobra.Command{
+		Use:   name,
+		Short: short,
+		Args:  cobra.NoArgs, // with RunE, this makes a misspelt subcommand an error
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+}

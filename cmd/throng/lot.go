@@ -30,12 +30,7 @@ func (f *lotFlags) operate(call func(cmd *cobra.Command, client operator.Client,
 
 func newLotCommand() *cobra.Command {
 	var f lotFlags
-	cmd := &cobra.Command{
-		Use:   "lot",
-		Short: "Import, list, change and export the lots of a running auction",
-		Args:  cobra.NoArgs, // with RunE, this makes a misspelt subcommand an error
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	cmd := newGroup("lot", "Import, list, change and export the lots of a running auction")
 	f.register(cmd)
 	cmd.AddCommand(f.importCommand(), f.listCommand(), f.bidsCommand(), f.extendCommand(), f.voidCommand(), f.exportCommand(),
 		f.holdCommand("pause", "Stop the bidding and the countdown", "open", "scheduled"),
