@@ -3,7 +3,6 @@
 package servertest
 
 import (
-	"context"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -118,11 +117,7 @@ func Backends(capacity int, urls ...string) string {
 }
 
 // Stop closes every connection, without a drain.
-func (s *Server) Stop() {
-	now, cancel := context.WithCancel(context.Background())
-	cancel()
-	s.Shutdown(now)
-}
+func (s *Server) Stop() { s.Close() }
 
 // Pool returns the state of the pool that Gateway made.
 func (s *Server) Pool() pool.Status { return s.Gateway("stt").Status() }
