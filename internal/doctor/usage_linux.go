@@ -30,13 +30,13 @@ func readUsage(proc procfs.FS, pids []int) (Usage, error) {
 		}
 	}
 	var usage Usage
-	for todo := append([]int(nil), pids...); len(todo) > 0; todo = todo[1:] {
-		stat, ok := stats[todo[0]]
+	for unvisited := append([]int(nil), pids...); len(unvisited) > 0; unvisited = unvisited[1:] {
+		stat, ok := stats[unvisited[0]]
 		if !ok {
 			continue // named twice, or also a descendant
 		}
 		delete(stats, stat.PID)
-		todo = append(todo, children[stat.PID]...)
+		unvisited = append(unvisited, children[stat.PID]...)
 		memory, err := proportionalMemory(proc, stat.PID)
 		if errors.Is(err, fs.ErrPermission) {
 			return Usage{}, fmt.Errorf("the memory of process %d can be read only by its owner or root: %w", stat.PID, err)
