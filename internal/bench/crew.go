@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"throng/internal/bench/report"
+	"throng/internal/descriptors"
 )
 
 // A crew is the generators of one run.
@@ -26,7 +27,7 @@ func processesFor(connections, limit, cores int) int {
 
 func newCrew(plan Plan, address netip.AddrPort, options *Options) (*crew, error) {
 	cores := options.Cores
-	processes := cmp.Or(plan.Processes, processesFor(plan.Connections, descriptorLimit(), cores))
+	processes := cmp.Or(plan.Processes, processesFor(plan.Connections, descriptors.Limit(), cores))
 	j := job{Plan: plan, Address: address, Of: processes, Loops: max(min(cores, plan.Connections)/processes, 1)}
 	c := &crew{tallies: make([]tally, processes), loops: processes * j.Loops}
 	if processes == 1 {

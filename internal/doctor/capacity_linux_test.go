@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"throng/engine"
+	"throng/internal/descriptors"
 	"throng/internal/testenv"
 )
 
@@ -35,7 +36,7 @@ func TestCapacityIsWhatTheEngineAccepts(t *testing.T) {
 		listener, err := e.Listen("127.0.0.1:0", holder{})
 		must(t, err)
 
-		want := capacity(limit, loops)
+		want := descriptors.Capacity(limit, loops)
 		dial := func() net.Conn {
 			conn, err := net.Dial("tcp", listener.Addr().String())
 			must(t, err)

@@ -4,20 +4,18 @@ import (
 	"fmt"
 	"math"
 	"sort"
-)
 
-// capacity is how many sockets the engine opens under a descriptor limit. A test
-// holds it to what engine.New really reserves.
-func capacity(limit, loops int) int { return limit - min(max(limit/32, 32), 1024) - 4*loops }
+	"throng/internal/descriptors"
+)
 
 // descriptorsNeeded is the smallest limit under which one process holds them all.
 func (e exam) descriptorsNeeded() int {
-	return sort.Search(math.MaxInt32, func(limit int) bool { return capacity(limit, e.loops) >= e.sockets() })
+	return sort.Search(math.MaxInt32, func(limit int) bool { return descriptors.Capacity(limit, e.loops) >= e.sockets() })
 }
 
 // perProcess adds the number of processes that would get by under limit.
 func (e exam) perProcess(f Finding, limit int) Finding {
-	each := capacity(limit, e.loops) / (e.sockets() / e.Connections)
+	each := descriptors.Capacity(limit, e.loops) / (e.sockets() / e.Connections)
 	if f.Status != Short || each < 1 {
 		return f
 	}
