@@ -66,7 +66,7 @@ func parseBench(t *testing.T, text string) *report.Result {
 func TestBenchWritesItsReportsAndFailsAMissedRequirement(t *testing.T) {
 	url, _ := benchTarget(t)
 	dir := t.TempDir()
-	stdout, stderr := runBenchLine(t, 1, "cd "+dir+"; throng bench "+url+" -c 4 -r 50 -d 200ms --verify --require 'p50<1ns' --json a.json --html a.html")
+	stdout, stderr := runBenchLine(t, 1, "cd "+dir+"; throng bench "+url+" -c 40 -r 5 -d 200ms --verify --require 'p50<1ns' --json a.json --html a.html")
 	saved, _ := os.ReadFile(filepath.Join(dir, "a.json"))
 	page, _ := os.ReadFile(filepath.Join(dir, "a.html"))
 	if parseBench(t, string(saved)).Received != 40 || !bytes.Contains(page, []byte("<svg")) ||
@@ -76,9 +76,14 @@ func TestBenchWritesItsReportsAndFailsAMissedRequirement(t *testing.T) {
 }
 
 func TestBenchSaysOnceThatItCannotConnect(t *testing.T) {
-	server := httptest.NewServer(nil)
-	server.Close()
-	stdout, stderr := runBenchLine(t, 1, "throng bench "+server.URL)
+	url, _ := benchTarget(t)
+	// A client's port refuses connections, and nothing else can take it meanwhile.
+	held, err := (&net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}}).Dial("tcp", strings.TrimPrefix(url, "http://"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer held.Close()
+	stdout, stderr := runBenchLine(t, 1, "throng bench http://"+held.LocalAddr().String())
 	if stdout != "" || strings.Count(stderr, "throng:") != 1 || !strings.Contains(stderr, "connection refused") {
 		t.Errorf("%s%s", stdout, stderr)
 	}

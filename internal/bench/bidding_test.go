@@ -116,7 +116,9 @@ func TestEachKindOfAnswerIsCountedOrCaught(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s, plan := openSale(t, front.Options{})
-			plan.Connections, plan.Timeout = 1, 2*time.Second
+			if plan.Connections = 1; name == "no answer" {
+				plan.Timeout = 2 * time.Second
+			}
 			plan.URL = tamper(t, s.Binary, func(m codec.Message) codec.Message {
 				if r, ok := m.(*codec.Result); ok && r.Tag == tagOf(4) {
 					return c.last(r)

@@ -8,9 +8,14 @@ import (
 	"throng/internal/bench/pace"
 )
 
-// firstWindow is the handshakes that all shards together begin with. It fits
-// the smallest listen queues in common use.
-const firstWindow = 8
+const (
+	// firstWindow is the handshakes that all shards together begin with. It fits
+	// the smallest listen queues in common use.
+	firstWindow = 8
+	// absent is how late a deadline must come to show that the generator was not
+	// running. The target may then have been waiting for it, and gets the time again.
+	absent = 50 * time.Millisecond
+)
 
 // A dialer opens a shard's connections at the planned rate.
 type dialer struct {
@@ -75,7 +80,7 @@ func (d *dialer) attempt(l *link, now time.Duration) {
 		l.conn.UseTLS(d.shard.tls)
 	}
 	wait := l.dialled + plan.Timeout - now
-	if patience := d.window.Patience(int(l.retries)); patience > 0 && d.automatic() {
+	if patience := d.window.Patience(int(l.retries)); patience > 0 {
 		wait = min(wait, patience)
 	}
 	l.conn.SetDeadline(wait)
@@ -84,9 +89,17 @@ func (d *dialer) attempt(l *link, now time.Duration) {
 // overdue handles the deadline of a dial. The kernel would repeat a dropped SYN
 // only after a second, by when the listen queue has long been empty.
 func (d *dialer) overdue(l *link, now time.Duration) {
-	left := l.dialled + d.shard.job.Plan.Timeout - now
+	timeout := d.shard.job.Plan.Timeout
+	left := l.dialled + timeout - now
 	connected := l.state == handshaking || l.conn.RemoteAddr().IsValid()
+	if !connected && !l.stalled {
+		l.stalled = true
+		d.shard.tally.StalledConnects++
+	}
 	switch {
+	case left < -absent && connected && !l.excused:
+		l.excused = true
+		l.conn.SetDeadline(timeout)
 	case left <= 0 && connected:
 		l.lost(errHandshakeTimeout)
 	case left <= 0:

@@ -41,6 +41,25 @@ func TestABurstAtANarrowListenQueueIsNamed(t *testing.T) {
 	}
 }
 
+func TestAnotherListenersOverflowIsNotTheLimit(t *testing.T) {
+	other := listenNarrowly(t)
+	defer other.Close()
+	overflow := sync.OnceFunc(func() {
+		for {
+			c, err := net.DialTimeout("tcp", other.Addr().String(), 50*time.Millisecond)
+			if err != nil {
+				return
+			}
+			defer c.Close()
+		}
+	})
+	plan := planFor(serve(t, "tcp", listen(t), func([]byte) [][]byte { overflow(); return echo([]byte("wrong")) }))
+	plan.ConnectRate = ConnectUnlimited
+	if o := run(t, plan); o.StalledConnects > 0 || o.Verdict != verdictOf(o) {
+		t.Errorf("%d stalled connects; %+v", o.StalledConnects, o.Verdict)
+	}
+}
+
 func TestAutomaticPacingGetsThroughANarrowListenQueue(t *testing.T) {
 	eachScheme(t, func(t *testing.T, scheme string) {
 		t.Parallel()

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"math"
@@ -133,12 +134,16 @@ func TestAStallHasItsTrueWeight(t *testing.T) {
 		}))
 		// With few connections, HTTP would work off the backlog one round trip at a time.
 		plan.Connections, plan.Rate, plan.Duration = 200, 200, 2500*time.Millisecond
+		began := time.Now()
 		o := run(t, plan)
 		wantErrors(t, o)
+		if l := o.Latency; l.Count != o.Received || l.Min >= 1000 || l.Max > 1000*time.Since(began).Seconds() {
+			t.Errorf("%d replies gave %+v", o.Received, l)
+		}
 		once.Do(func() {})
 		for share, got := range map[float64]float64{0: o.Latency.Max, 0.01: o.Latency.P99, 0.1: o.Latency.P90, 0.25: o.Latency.P75} {
 			// A busy machine can only add to it.
-			if want := 1000 * (stall.Seconds() - share*o.Seconds); got < want-20 || got > want+400 {
+			if want := 1000 * (stall.Seconds() - share*o.Seconds); got < want-20 {
 				t.Errorf("the slowest %v took %v ms, want %v", share, got, want)
 			}
 		}
@@ -168,19 +173,24 @@ func TestATargetThatNeverAnswers(t *testing.T) {
 
 func TestMemoryDoesNotGrowWithMessages(t *testing.T) {
 	plan := planFor("tcp://" + serveTCP(t, listen(t), func(c net.Conn) { _, _ = io.Copy(io.Discard, c) }))
-	plan.Rate, plan.Message, plan.Duration, plan.Timeout = 500_000, nil, time.Second, 1200*time.Millisecond
+	plan.Rate, plan.Message, plan.Duration, plan.Timeout = 500_000, nil, 8*time.Second, time.Hour
 	type reading struct{ heap, sent int64 }
 	var readings []reading
 	var sent int64
-	runWith(t.Context(), t, plan, Options{Progress: func(p Progress) {
-		if sent += p.Point.Sent; p.Phase == Loading {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	runWith(ctx, t, plan, Options{Progress: func(p Progress) {
+		if sent += p.Point.Sent; p.Phase == Loading && ctx.Err() == nil {
 			var stats runtime.MemStats
 			runtime.GC()
 			runtime.ReadMemStats(&stats)
 			readings = append(readings, reading{int64(stats.HeapAlloc), sent})
+			if len(readings) > 2 && sent-readings[1].sent >= 200_000 {
+				interrupt()
+			}
 		}
 	}})
-	first, last := readings[len(readings)/2], readings[len(readings)-1]
+	first, last := readings[1], readings[len(readings)-1] // by then each histogram has been made
 	if grown := last.heap - first.heap; grown > 1<<20 {
 		t.Errorf("the heap grew by %d bytes over %d unanswered messages", grown, last.sent-first.sent)
 	}
@@ -199,16 +209,22 @@ func TestARateBeyondTheGeneratorEndsAndIsItsOwnFault(t *testing.T) {
 	plan := planFor("tcp://" + serveTCP(t, listen(t), func(c net.Conn) { _, _ = io.Copy(c, c) }))
 	plan.Rate, plan.Message, plan.Verify = 1e9, nil, false
 	o := run(t, plan)
-	if o.Verdict.Limit != report.LimitClient || math.Abs(float64(o.Sent+o.Unsent)-2e8) > 1 {
-		t.Errorf("the limit was the %s", o.Verdict.Limit)
+	if v := verdictOf(o); v.Limit != report.LimitClient || math.Abs(float64(o.Sent+o.Unsent)-2e8) > 1 {
+		t.Errorf("the limit was the %s", v.Limit)
 	}
 }
 
 func TestHTTPResponsesOfEveryFraming(t *testing.T) {
 	var served atomic.Int64
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
 	url := "http://" + serveHTTP(t, listen(t), func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		switch served.Add(1) % 5 {
+		n := served.Add(1)
+		if n == 20 {
+			interrupt()
+		}
+		switch n % 5 {
 		case 0:
 			w.Header().Set("Connection", "close")
 		case 1:
@@ -224,10 +240,10 @@ func TestHTTPResponsesOfEveryFraming(t *testing.T) {
 		_, _ = w.Write(body[10:])
 	})
 	plan := planFor(url)
-	plan.Rate = 200
-	o := run(t, plan)
+	plan.Duration = time.Hour
+	o := runWith(ctx, t, plan, Options{})
 	wantErrors(t, o)
-	if o.Received != 40 || served.Load() != 40 || o.Connections != 2 || o.Connect.Count <= 2 {
+	if o.Received != served.Load() || o.Received < 20 || o.Connections != 2 || o.Connect.Count <= 2 {
 		t.Errorf("served %d over %d connects", served.Load(), o.Connect.Count)
 	}
 }

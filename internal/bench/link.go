@@ -31,6 +31,8 @@ type link struct {
 	state    linkState
 	retries  uint8
 	everOpen bool
+	stalled  bool // this dial's first SYN went unanswered
+	excused  bool // this dial has been given its timeout again
 	replied  bool // on this TCP connection
 	timed    bool // the scenario has a deadline set
 }
@@ -61,7 +63,7 @@ func (l *link) setState(state linkState) {
 
 func (l *link) dial(now time.Duration) {
 	l.setState(connecting)
-	l.dialled, l.retries = now, 0
+	l.dialled, l.retries, l.stalled, l.excused = now, 0, false, false
 	l.shard.dialer.attempt(l, now)
 }
 

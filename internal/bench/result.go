@@ -78,6 +78,7 @@ func (m *measurement) costs(start, end usage) {
 func (m *measurement) sumUp() {
 	r, t := m.result, &m.total
 	r.Connections, r.Connect, r.ConnectSeconds = t.Connections, t.Connect.summary(), m.latest.Levels.Connected.Seconds()
+	r.StalledConnects = t.StalledConnects
 	r.Sent, r.Received, r.BytesSent, r.BytesReceived = t.Sent, t.Received, t.BytesSent, t.BytesReceived
 	r.Rate, r.Errors = report.Ratio(t.Timely, r.Seconds), t.Errors
 	r.Latency, r.Curve = t.Latency.summary(), report.CurveOf(t.Latency.need(), resolution)

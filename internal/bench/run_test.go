@@ -17,22 +17,20 @@ import (
 
 func TestABadTargetEndsTheRunWithItsCause(t *testing.T) {
 	t.Parallel()
-	closed := listen(t)
-	closed.Close()
 	says := func(text string) string {
 		return serveTCP(t, listen(t), func(c net.Conn) { _, _ = io.WriteString(c, text) })
 	}
 	banner, silent := says("SSH-2.0-test\r\n"), says("")
 	hangsUp := serveTCP(t, listen(t), func(c net.Conn) { _, _ = c.Read(make([]byte, 4096)); c.Close() })
 	for url, causes := range map[string][]report.Cause{
-		"ws://" + closed.Addr().String(): {report.CauseRefused},
-		"ws://" + silent:                 {report.CauseHandshakeTimeout},
-		"ws://" + banner:                 {report.CauseHandshake},
-		"ws://" + hangsUp:                {report.CauseClosed},
-		"http://" + silent:               {report.CauseNoReply},
-		"http://" + banner:               {report.CauseProtocol},
-		"http://" + hangsUp:              {report.CauseClosed},
-		"tcp://" + banner:                {report.CauseUnexpected, report.CauseMismatch},
+		"ws://" + refusing(t): {report.CauseRefused},
+		"ws://" + silent:      {report.CauseHandshakeTimeout},
+		"ws://" + banner:      {report.CauseHandshake},
+		"ws://" + hangsUp:     {report.CauseClosed},
+		"http://" + silent:    {report.CauseNoReply},
+		"http://" + banner:    {report.CauseProtocol},
+		"http://" + hangsUp:   {report.CauseClosed},
+		"tcp://" + banner:     {report.CauseUnexpected, report.CauseMismatch},
 	} {
 		plan := planFor(url)
 		plan.Duration = time.Hour

@@ -64,6 +64,24 @@ func runWith(ctx context.Context, t *testing.T, plan Plan, options Options) Outc
 	return o
 }
 
+// verdictOf leaves out the kernel's counters, which other tests move.
+func verdictOf(o Outcome) report.Verdict {
+	r := *o.Result
+	r.Kernel = nil
+	return report.Judge(&r)
+}
+
+// refusing returns an address that nothing listens on, and that no other test can take.
+func refusing(t *testing.T) string {
+	from := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}}
+	c, err := from.Dial("tcp", serveTCP(t, listen(t), func(net.Conn) {}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { c.Close() })
+	return c.LocalAddr().String()
+}
+
 // wantErrors checks that the run had errors of these causes and no other.
 func wantErrors(t *testing.T, o Outcome, causes ...report.Cause) {
 	t.Helper()

@@ -82,8 +82,9 @@ func (s *shard) now() time.Duration { return time.Since(s.epoch) }
 func (s *shard) share(n int) int { return (n - s.first + s.stride - 1) / s.stride }
 
 func (s *shard) obey(o order) {
-	now := s.now()
-	at := now + time.Until(o.At)
+	clock := time.Now() // read once, or a pause between two readings would move the order
+	now := clock.Sub(s.epoch)
+	at := now + o.At.Sub(clock)
 	switch o.Verb {
 	case verbConnect:
 		s.links = make([]link, s.share(s.job.Plan.Connections))

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"context"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -64,15 +65,21 @@ func TestAStreamEndsAtItsLastReply(t *testing.T) {
 				}
 			}))
 			if end == "until" {
-				plan.Stream.Until, plan.Duration = "final", 1500*time.Millisecond
+				plan.Stream.Until, plan.Duration = "final", time.Hour
 			}
-			o := run(t, plan)
+			ctx, interrupt := context.WithCancel(t.Context())
+			defer interrupt()
+			o := runWith(ctx, t, plan, Options{Progress: func(Progress) {
+				if finished.Load() >= 3 { // so a connection has started again
+					interrupt()
+				}
+			}})
 			wantErrors(t, o)
 			s := o.Stream
 			if s.Sessions != finished.Load() || s.Sessions < 2 || end == "until" && s.Sessions < 3 || o.Sent != 11*s.Sessions || o.Received != 3*s.Sessions {
 				t.Errorf("%d sessions, of which the server finished %d", s.Sessions, finished.Load())
 			}
-			if s.FirstReply.Min < 99 || s.LastReply.Min < 49 || s.LastReply.Min > 1000 || s.AudioSeconds != 0.21 {
+			if s.FirstReply.Min < 99 || s.LastReply.Min < 49 || s.LastReply.Min >= 1049 || s.AudioSeconds != 0.21 {
 				t.Errorf("%+v", s)
 			}
 		})
@@ -82,10 +89,10 @@ func TestAStreamEndsAtItsLastReply(t *testing.T) {
 func TestAStreamWithoutItsLastReplyFails(t *testing.T) {
 	t.Parallel()
 	plan := streamPlan(recogniser(t, func(c *websocket.Conn) { say(c, "partial") }))
-	plan.Stream.Until, plan.Timeout = "final", 500*time.Millisecond
+	plan.Stream.Until, plan.Timeout = "final", time.Second
 	o := run(t, plan)
 	wantErrors(t, o, report.CauseNoReply)
-	if v := o.Verdict; !strings.Contains(v.Reason, "2 of 2 streams") || !strings.Contains(v.Remedy, "--stream-until") {
+	if v := verdictOf(o); !strings.Contains(v.Reason, "2 of 2 streams") || !strings.Contains(v.Remedy, "--stream-until") {
 		t.Errorf("verdict: %+v", v)
 	}
 

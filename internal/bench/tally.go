@@ -24,8 +24,9 @@ type tally struct {
 
 // Counts add up over time. The name is exported for gob.
 type Counts struct {
-	Connections    int // first handshakes only
-	Sent, Received int64
+	Connections     int // first handshakes only
+	StalledConnects int64
+	Sent, Received  int64
 	// Timely counts replies that came while the load lasted, so that a backlog
 	// answered afterwards does not count towards the rate.
 	Timely                   int64
@@ -68,6 +69,7 @@ func (t *tally) enter(lot int, answers sale.Ledger) {
 // after which the levels mean nothing.
 func (t *tally) add(other *tally) {
 	t.Connections += other.Connections
+	t.StalledConnects += other.StalledConnects
 	t.Sent += other.Sent
 	t.Received += other.Received
 	t.Timely += other.Timely

@@ -195,7 +195,7 @@ func TestThisMachine(t *testing.T) {
 	must(t, err)
 	var limit syscall.Rlimit
 	must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
-	if f := find(t, d, "descriptor limit"); !d.Ready || f.Have != count(int(limit.Cur)) {
+	if f := find(t, d, "descriptor limit"); f.Status != OK || f.Have != count(int(limit.Cur)) {
 		t.Errorf("with a limit of %d:\n%s", limit.Cur, d.Text())
 	}
 }

@@ -30,6 +30,8 @@ type Result struct {
 	ConnectSeconds float64 `json:"connect_seconds"`
 	// Connect runs from a dial to the end of its handshake.
 	Connect Latency `json:"connect_ms"`
+	// StalledConnects counts dials whose first SYN went unanswered for several round trips.
+	StalledConnects int64 `json:"stalled_connects"`
 
 	Sent     int64 `json:"sent"`
 	Received int64 `json:"received"`

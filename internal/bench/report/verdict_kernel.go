@@ -2,8 +2,9 @@ package report
 
 import "fmt"
 
-// The kernel's counters cover every process in the network namespace, so they
-// count as evidence only together with an effect on this run.
+// The kernel's counters cover every process in the network namespace, so each
+// is evidence only if the run's own measurements show what that fault does.
+// Errors or slowness in general do not: a server causes those too.
 const (
 	// retransmitDelay, in milliseconds, is the least that Linux waits before it
 	// repeats a lost segment, and synDelay the same for a first SYN.
@@ -13,12 +14,29 @@ const (
 	lossy = 0.01
 )
 
-func (r *Result) showsLoss() bool {
-	return r.Errors.Total() > 0 || r.Connections < r.Settings.Connections || max(r.Connect.Max, r.Latency.Max) >= retransmitDelay
+func (r *Result) listenQueueOverflowed() bool {
+	return r.Kernel != nil && r.Settings.Local && r.Kernel.ListenOverflows > 0 && r.StalledConnects > 0
 }
 
-func (r *Result) listenQueueOverflowed() bool {
-	return r.Kernel != nil && r.Settings.Local && r.Kernel.ListenOverflows > 0 && r.showsLoss()
+// waitedForRepeats reports whether replies came as late as lost segments would
+// make them, while the generator itself was on time.
+func (r *Result) waitedForRepeats() bool {
+	return r.Received > 0 && r.Latency.P99-r.Latency.Min-r.Client.Lag.P99 >= retransmitDelay
+}
+
+// madeTheTraffic reports whether the run can account for the segments that were
+// counted: data and acknowledgements from both ends, and the handshakes.
+func (r *Result) madeTheTraffic() bool {
+	const segment, perConnection = 1000, 20
+	own := 2*(r.Sent+r.Received+(r.BytesSent+r.BytesReceived)/segment) + perConnection*r.Connect.Count
+	return r.Kernel.SegmentsSent <= own
+}
+
+// repeats is the share of segments that were sent again. Those that follow from
+// a full listen queue are left out.
+func (r *Result) repeats() float64 {
+	k := r.Kernel
+	return Ratio(k.Retransmits-k.SYNRetransmits-k.ListenOverflows, k.SegmentsSent)
 }
 
 func listenQueue(r *Result) *Verdict {
@@ -39,18 +57,19 @@ func connectsDropped(r *Result) *Verdict {
 	if r.listenQueueOverflowed() {
 		return listenQueue(r)
 	}
-	if k := r.Kernel; k != nil && !r.Settings.Local && r.Connections > 0 && Ratio(k.SYNRetransmits, r.Settings.Connections) >= lossy &&
+	if k := r.Kernel; k != nil && !r.Settings.Local && r.Connections > 0 &&
+		Ratio(min(k.SYNRetransmits, r.StalledConnects), r.Settings.Connections) >= lossy &&
 		(r.Connect.Max >= synDelay || r.Errors[CauseConnectTimeout] > 0) {
 		return verdict(LimitKernel,
 			fmt.Sprintf("Lower --connect-rate, and run throng doctor --connections %d on the server.", r.Settings.Connections),
 			"%s had to be repeated. The usual causes are a full listen queue on the server, a full connection-tracking table, and a lossy network.",
-			counted(k.SYNRetransmits, "connection request"))
+			counted(min(k.SYNRetransmits, r.StalledConnects), "connection request"))
 	}
 	return nil
 }
 
 func tcpMemoryRanOut(r *Result) *Verdict {
-	if k := r.Kernel; k != nil && k.MemoryPressures+k.MemoryAborts > 0 && r.showsLoss() {
+	if k := r.Kernel; k != nil && (k.MemoryAborts > 0 && r.Errors[CauseReset] > 0 || k.MemoryPressures > 0 && r.waitedForRepeats()) {
 		return verdict(LimitKernel, "Raise net.ipv4.tcp_mem, or keep less data in flight with smaller messages or a lower rate.",
 			"TCP on this machine ran short of buffer memory: it came under pressure %s and reset %s.",
 			counted(k.MemoryPressures, "time"), counted(k.MemoryAborts, "connection"))
@@ -59,14 +78,9 @@ func tcpMemoryRanOut(r *Result) *Verdict {
 }
 
 func packetsLost(r *Result) *Verdict {
-	k := r.Kernel
-	if k == nil || r.Errors.Total() == 0 && r.Latency.Max < retransmitDelay {
-		return nil
-	}
-	// Those that follow from a full listen queue say nothing about the path.
-	if share := Ratio(k.Retransmits-k.SYNRetransmits-k.ListenOverflows, k.SegmentsSent); share >= lossy {
+	if r.Kernel != nil && r.repeats() >= lossy && r.waitedForRepeats() && r.madeTheTraffic() {
 		return verdict(LimitKernel, "Look for drops on the path (ip -s link, nstat), and compare the traffic with the link's bandwidth.",
-			"Packets were lost below the server: %s of TCP segments had to be sent again.", percent(share))
+			"Packets were lost below the server: %s of TCP segments had to be sent again.", percent(r.repeats()))
 	}
 	return nil
 }

@@ -1,13 +1,16 @@
 package report
 
 import (
+	"slices"
 	"strings"
 	"testing"
+
+	"throng/internal/doctor"
 )
 
 func TestVerdict(t *testing.T) {
 	closed := func(r *Result) { r.Settings.Rate, r.Client.Lag = 0, Latency{} }
-	overflow := func(r *Result) { r.Kernel.ListenOverflows, r.Connect.Max = 900, 3050 }
+	overflow := func(r *Result) { r.Kernel.ListenOverflows, r.StalledConnects, r.Connect.Max = 900, 400, 3050 }
 	stall := func(r *Result) { r.Latency.P99, r.Latency.Max = 700, 1000 }
 	search := func(steps ...Step) func(*Result) {
 		return func(r *Result) { r.Search = &Search{Rate: 5000, Steps: append(steps, Step{Asked: 5000, Met: true})} }
@@ -46,8 +49,10 @@ func TestVerdict(t *testing.T) {
 		{"overflow here, target elsewhere", func(r *Result) { overflow(r); r.Settings.Local = false }, "", LimitNone, "answered"},
 		{"remote drops", func(r *Result) {
 			r.Settings.Local, r.Settings.ConnectRate, r.Kernel.SYNRetransmits, r.Connect.Max = false, "5000", 200, 1020
+			r.StalledConnects = 200
 		}, "", LimitKernel, "200 connection requests"},
 		{"TCP memory", func(r *Result) { stall(r); r.Kernel.MemoryPressures = 3 }, "", LimitKernel, "tcp_mem"},
+		{"TCP memory, resets", func(r *Result) { r.Kernel.MemoryAborts, r.Errors[CauseReset] = 3, 3 }, "", LimitKernel, "reset 3 connections"},
 		{"loss", func(r *Result) { stall(r); r.Kernel.Retransmits = 12_000 }, "", LimitKernel, "3% of TCP segments"},
 		{"another program's loss", func(r *Result) { r.Kernel.Retransmits = 12_000 }, "", LimitNone, "answered"},
 		{"no route", func(r *Result) { r.Errors[CauseUnreachable] = 2 }, "", LimitKernel, "routes"},
@@ -81,5 +86,52 @@ func TestVerdict(t *testing.T) {
 				t.Errorf("got %+v\nwant %s, with %q", v, c.limit, c.words)
 			}
 		})
+	}
+}
+
+func TestCountersDecideNothingWithoutTheirSymptom(t *testing.T) {
+	counters := map[string]doctor.Counters{
+		"overflow":       {ListenOverflows: 1, ListenDrops: 1},
+		"many overflows": {ListenOverflows: 9000, ListenDrops: 9000, Retransmits: 9000, SYNRetransmits: 9000},
+		"loss elsewhere": {SegmentsSent: 50e6, Retransmits: 5e6},
+		"loss":           {SegmentsSent: 400_000, Retransmits: 40_000},
+		"pressure":       {MemoryPressures: 5},
+		"aborts":         {MemoryAborts: 5},
+		"ports":          {Sockets: 20_000, TimeWait: 20_000, Ports: 28_232},
+	}
+	type run struct {
+		change    func(*Result)
+		symptomOf []string
+	}
+	runs := map[string]run{
+		"healthy":        {change: func(*Result) {}},
+		"slow handshake": {change: func(r *Result) { r.Connect.Max = 3000 }},
+		"one slow reply": {change: func(r *Result) { r.Latency.Max = 1000 }},
+		"far server":     {change: func(r *Result) { r.Latency = Latency{Min: 300, P99: 320, Max: 350} }},
+		"late generator": {change: func(r *Result) { r.Latency.P99, r.Latency.Max, r.Client.Lag.P99 = 700, 900, 690 }},
+		"interrupted":    {change: func(r *Result) { r.Connections, r.Interrupted = 10, true }},
+		"never answered": {change: func(r *Result) { r.Received, r.Errors[CauseNoReply], r.Latency.P99 = 0, r.Sent, 5000 }},
+		"unfinished": {change: func(r *Result) {
+			r.Stream, r.Errors[CauseNoReply], r.Latency = &Stream{}, 2, Latency{Min: 500, P99: 510}
+		}},
+		"stall":  {func(r *Result) { r.Latency.P99, r.Latency.Max = 700, 1000 }, []string{"loss", "pressure"}},
+		"resets": {func(r *Result) { r.Errors[CauseReset] = 5 }, []string{"aborts"}},
+	}
+	for _, cause := range []Cause{CauseRefused, CauseHandshakeTimeout, CauseCertificate, CauseClosed, CauseNoReply, CauseMismatch, CauseStatus(404), CauseState} {
+		runs[string(cause)] = run{change: func(r *Result) { r.Errors[cause] = 5 }}
+	}
+	for name, run := range runs {
+		for noise, kernel := range counters {
+			for _, local := range []bool{true, false} {
+				r := healthy()
+				run.change(r)
+				r.Settings.Local, r.Settings.ConnectRate, r.Kernel = local, "unlimited", nil
+				alone := Judge(r)
+				r.Kernel = &kernel
+				if got := Judge(r); (got != alone) != slices.Contains(run.symptomOf, noise) {
+					t.Errorf("%s, with %s: %+v\nalone: %+v", name, noise, got, alone)
+				}
+			}
+		}
 	}
 }
