@@ -42,10 +42,11 @@ func SelectorsTuned() Peer { return Selectors().withArgs("tuned", "--tuned") }
 func Redis() Package { return debian("redis-server", "redis-server", "--version") }
 
 // startRedis makes Redis the server's child, so that it shares its core and counts in its CPU.
+// It dies with the server, also when the rig is killed.
 func startRedis(s Site, l *Launch) {
 	host, port, _ := net.SplitHostPort(s.Backends[0])
-	script := fmt.Sprintf(`redis-server --bind %s --port %s --save '' --appendonly yes --appendfsync always &
-until [ "$(redis-cli -h %[1]s -p %[2]s ping)" = PONG ]; do sleep 0.02; done
+	script := fmt.Sprintf(`setpriv --pdeathsig KILL redis-server --bind %s --port %s --save '' --appendonly yes --appendfsync always &
+until [ "$(redis-cli -h %[1]s -p %[2]s ping)" = PONG ]; do kill -0 $! || exit 1; sleep 0.02; done
 exec "$@"`, host, port)
 	l.Args = slices.Concat([]string{"sh", "-c", script, "sh"}, l.Args)
 }

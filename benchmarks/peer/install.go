@@ -34,7 +34,7 @@ func (j *Job) Run(args ...string) string {
 		return ""
 	}
 	cmd := exec.CommandContext(j.ctx, args[0], args[1:]...)
-	cmd.Dir = j.Source
+	cmd.Dir, cmd.WaitDelay = j.Source, 10*time.Second // an installer's child may keep its output open
 	output, err := cmd.CombinedOutput()
 	text := strings.TrimSpace(string(output))
 	if err != nil {

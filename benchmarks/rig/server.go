@@ -32,6 +32,13 @@ func (t *Trial) Serve(site peer.Site) (*Server, error) {
 	}
 	// Workers may start after their shared port has opened.
 	time.Sleep(settleTime + time.Duration(site.Processes)*settleTime/2)
+	for _, p := range s.processes {
+		select {
+		case <-p.ended: // so what answered on its port was another copy, or another program
+			return nil, fmt.Errorf("the server did not last: %w", p.failure())
+		default:
+		}
+	}
 	usage, err := s.Usage()
 	s.Empty = usage.Memory
 	return s, err
@@ -86,11 +93,14 @@ func (t *Trial) start(p peer.Peer, site peer.Site, core, role string) (s *Server
 	return s, nil
 }
 
+// failure says why a server's process has ended.
+func (p *process) failure() error { return cmp.Or(p.err, errors.New("it ended")) }
+
 func (t *Trial) awaitPort(s *Server) error {
 	for first := s.processes[0]; ; {
 		select {
 		case <-first.ended:
-			return cmp.Or(first.err, errors.New("it ended"))
+			return first.failure()
 		case <-t.ctx.Done():
 			return t.ctx.Err()
 		case <-time.After(20 * time.Millisecond):
