@@ -3,6 +3,9 @@ GOLANGCI_VERSION := v2.12.2
 PYTHON_TOOLS := ruff==0.17.8 mypy==2.5.0
 NODE_TOOLS := eslint@10.17.0 @eslint/js@10.0.1 globals@17.15.1
 
+FUZZTIME ?= 2m
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+
 VENV := .cache/venv
 GOLANGCI := .cache/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 RECORDING := .cache/speech.wav
@@ -15,14 +18,17 @@ export THRONG_SPEECH_PYTHON ?= $(abspath $(VENV))/bin/python
 export THRONG_SPEECH_WAV ?= $(abspath $(RECORDING))
 endif
 
-.PHONY: help build demo test race portable cross speech lint fmt bench
+.PHONY: help build dist demo test race portable soak partition fuzz cross speech lint scripts alerts fmt bench
 .DELETE_ON_ERROR:
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  %-8s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build ./throng
 	CGO_ENABLED=0 go build -o throng ./cmd/throng
+
+dist: ## Build archives, Debian packages and checksums in dist/; VERSION=1.2.3 and TARGETS=linux/amd64 choose
+	deploy/dist.sh $(TARGETS)
 
 demo: ## Serve the demo page
 	go run ./cmd/throng serve --demo
@@ -36,6 +42,19 @@ race: ## Run the tests under the race detector
 
 portable: ## Run the tests of the protocols and the gateway on the portable engine
 	THRONG_TEST_ENGINE=portable go test ./web ./websocket ./internal/echo ./internal/gateway
+
+soak: ## Run ten minutes of mixed load and faults
+	go test ./internal/trial -run '^TestSoak$$' -count=1 -timeout 20m -v -soak 10m
+
+partition: ## Cut a node off from clients, a backend and Redis, in network namespaces; needs root
+	go test ./internal/trial -run '^TestPartition' -count=1 -timeout 10m -v -partition
+
+fuzz: ## Run every Fuzz function in turn, each for FUZZTIME (2m)
+	@found=$$(grep -Ho '^func Fuzz[[:alnum:]_]*' $(filter %_test.go,$(GO_FILES)) </dev/null) && \
+	echo "$$found" | while IFS=': ' read -r file _ name; do \
+		echo "$$name in $$file"; \
+		go -C "$$(dirname "$$file")" test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) || exit 1; \
+	done
 
 # Unoptimised, which compiles sooner and finds the same faults.
 cross: export GOFLAGS += '-gcflags=all=-N -l -dwarf=false'
@@ -58,6 +77,12 @@ lint: $(GOLANGCI) $(VENV)/installed .cache/eslint/installed ## Check the Go, Pyt
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 	.cache/eslint/node_modules/.bin/eslint --max-warnings 0
+
+scripts: ## Check the shell scripts; needs shellcheck
+	shellcheck .ci/run deploy/*.sh deploy/debian/post* deploy/debian/pre*
+
+alerts: ## Test the Prometheus alert rules; needs promtool
+	promtool test rules deploy/prometheus/alerts_test.yml
 
 bench: ## Measure throng beside its peers, and rewrite docs/benchmarks.md; ARGS="echo --rounds 5" chooses
 	go -C benchmarks run . $(ARGS)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -8,17 +9,21 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// version is set by the linker in a release. Any other build has the one that Go derives from git.
+var version string
+
 func newVersionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			version := "(devel)"
-			if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-				version = info.Main.Version
+			var derived string
+			if info, ok := debug.ReadBuildInfo(); ok {
+				derived = info.Main.Version
 			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "throng %s %s %s/%s\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			name := cmp.Or(version, derived, "(devel)")
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "throng %s %s %s/%s\n", name, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return err
 		},
 	}

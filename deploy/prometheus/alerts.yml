@@ -1,0 +1,103 @@
+# Alert rules for throng. They expect each node's admin port to be scraped in a job called throng.
+groups:
+  - name: throng-node
+    rules:
+      - alert: ThrongDown
+        expr: up{job="throng"} == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer on its admin port."
+
+      - alert: ThrongAtConnectionLimit
+        expr: increase(throng_connections_refused_total[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} turns connections away. Check limits.connections, and run throng doctor."
+
+      - alert: ThrongOverBufferBudget
+        expr: increase(throng_connections_evicted_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} closes connections to stay within limits.buffers."
+
+      - alert: ThrongLoopsLag
+        expr: histogram_quantile(0.99, rate(throng_loop_lag_seconds_bucket[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "One turn in 100 on {{ $labels.instance }} takes over 50 ms. It may be short of CPU."
+
+      - alert: ThrongReloadFailed
+        expr: increase(throng_reloads_total{result="failed"}[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} refused a reload, and kept its configuration. Its log says why."
+
+      - alert: ThrongRedisLost
+        expr: throng_redis_connected == 0
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has lost Redis, so backends with a capacity get no new sessions."
+
+      - alert: ThrongCannotCheckTokens
+        expr: increase(throng_guard_refusals_total{status="503"}[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} could not check tokens for {{ $labels.route }}. Check jwt.jwks_url and the CPU."
+
+  - name: throng-gateway
+    rules:
+      - alert: ThrongPoolHasNoBackend
+        # A pool that lists none has no throng_backend_healthy, so start from a metric that every pool has.
+        expr: throng_gateway_sessions unless ignoring (backend) (throng_backend_healthy == 1 and throng_backend_draining == 0)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No backend of {{ $labels.pool }} takes clients from {{ $labels.instance }}."
+
+      - alert: ThrongBackendDown
+        expr: throng_backend_healthy == 0 and throng_backend_draining == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.backend }} of {{ $labels.pool }} fails the checks of {{ $labels.instance }}."
+
+      - alert: ThrongPoolFull
+        expr: sum by (job, pool) (rate(throng_gateway_refusals_total{reason=~"queue_full|queue_timeout"}[2m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pool }} keeps turning clients away for want of a seat."
+
+      - alert: ThrongBackendsDropSessions
+        expr: |
+          sum by (job, pool) (rate(throng_gateway_closes_total{reason=~"backend_vanished|backend_violation"}[5m]))
+            / sum by (job, pool) (rate(throng_gateway_closes_total[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Over 5% of the sessions of {{ $labels.pool }} end in a backend's failure."
+
+      - alert: ThrongBackendListStale
+        expr: throng_backend_list_failing == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The source {{ $labels.source }} of {{ $labels.pool }} fails on {{ $labels.instance }}. See throng backend list."
+
+  - name: throng-auction
+    rules:
+      - alert: ThrongAuctionStoreFailing
+        expr: throng_auction_store_healthy == 0
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot store bids."
+
+      - alert: ThrongBidsNotJudged
+        expr: sum without (result) (increase(throng_auction_bids_total{result=~"busy|unknown"}[5m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has answered bids with busy or unknown."
