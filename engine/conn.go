@@ -8,9 +8,9 @@ import (
 // A Conn is one TCP connection. Only its loop's goroutine may call its methods,
 // which means: any handler, post or alarm that runs on that loop. Once it is
 // closed, they do nothing.
-//
-// It is 96 bytes, and a million of them exist: think before adding a field.
 type Conn struct {
+	// It is 96 bytes, and a million of them exist: think before adding a field.
+
 	// Shared with other goroutines.
 	loop  atomic.Pointer[Loop]
 	posts atomic.Int32 // queued by Handle.Post; negative once closed
@@ -76,6 +76,7 @@ const (
 
 	hasDeadline
 	hasPartial
+	toldDraining
 
 	// Membership of the loop's lists.
 	inReady

@@ -27,7 +27,8 @@ type Engine struct {
 	accepted, dialled atomic.Int64
 	buffered          atomic.Int64
 	listens           atomic.Uint32
-	draining, crowded atomic.Bool
+	draining          atomic.Bool
+	leavesOverflow    atomic.Bool
 	vacant            chan struct{} // signalled when the last accepted connection closes
 
 	running  sync.WaitGroup
@@ -79,7 +80,8 @@ func (e *Engine) Kind() Kind { return e.options.Kind }
 func (e *Engine) Loops() []*Loop { return slices.Clone(e.loops) }
 
 // SetLimits changes Gather, MaxConns, Buffers, Handshakes and the timeouts, for
-// open connections too. The other options are fixed by New.
+// open connections too. A zero field takes its default again, and not its last
+// value. The other options are fixed by New.
 func (e *Engine) SetLimits(options Options) error {
 	options.Kind, options.Loops, options.Workers = e.options.Kind, e.options.Loops, e.options.Workers
 	options = options.withDefaults()

@@ -63,6 +63,7 @@ func (l *Loop) deliverNotices(c *Conn, notices notice) {
 		}
 	}
 	if owed(noticeDraining) {
+		c.state |= toldDraining
 		l.emit(c, Draining)
 	}
 	if owed(noticeExpelled) {

@@ -14,23 +14,23 @@ const (
 	sharedLook = 100 * time.Millisecond
 )
 
-// Share is Listen on a socket that other processes accept from too. It takes l
-// over. At its connection limit the engine leaves newcomers to the others, until
-// SetCrowded says that they have no room either. A Portable engine accepts ahead
-// of its loop and so cannot leave them: keep it crowded.
-func (e *Engine) Share(l *net.TCPListener, h Handler) (*Listener, error) { return e.serve(l, h, true) }
+// Serve is Listen on a socket that is open already, such as one that was inherited
+// or that other processes accept from too. It takes l over, even if it fails.
+func (e *Engine) Serve(l *net.TCPListener, h Handler) (*Listener, error) { return e.serve(l, h, true) }
 
-// Full reports whether the engine is at its connection limit. It waits for a
-// loop, so a handler must not call it.
-func (e *Engine) Full() (full bool) {
+// AtLimit reports whether there is no room for another connection. It waits for
+// a loop, so a handler must not call it.
+func (e *Engine) AtLimit() (reached bool) {
 	l := e.loops[0]
-	l.call(func() { full = l.overLimit(e.accepted.Load() + 1) })
-	return full
+	l.call(func() { reached = l.overLimit(e.accepted.Load() + 1) })
+	return reached
 }
 
-// SetCrowded says whether all processes that share its listeners are Full. If
-// so, newcomers are turned away instead of left waiting.
-func (e *Engine) SetCrowded(crowded bool) { e.crowded.Store(crowded) }
+// LeaveOverflow says what an engine that is AtLimit does with a newcomer on a
+// socket given to Serve. By default it turns it away. With true it leaves it in
+// the kernel's queue, for another process or until there is room. A Portable
+// engine accepts ahead of its loop, so it cannot, and ignores this.
+func (e *Engine) LeaveOverflow(leave bool) { e.leavesOverflow.Store(leave && e.Kind() != Portable) }
 
 // mayAccept steps out of the kernel's line while there is no room.
 func (s *Listener) mayAccept() bool {
@@ -38,7 +38,7 @@ func (s *Listener) mayAccept() bool {
 	if !s.shared {
 		return true
 	}
-	open := !l.overLimit(l.engine.accepted.Load()+1) || l.engine.crowded.Load()
+	open := !l.overLimit(l.engine.accepted.Load()+1) || !l.engine.leavesOverflow.Load()
 	if s.watched && (!open || s.taken >= sharedTurn) {
 		l.poller.forget(s.fd)
 		s.watched, s.taken = false, 0

@@ -23,9 +23,10 @@ func TestEnginesThatShareASocketStrandNobody(t *testing.T) {
 		file, err := socket.File()
 		r.must(err)
 		for _, e := range engines {
+			e.LeaveOverflow(true)
 			duplicate, err := net.FileListener(file)
 			r.must(err)
-			_, err = e.Share(duplicate.(*net.TCPListener), newMirror())
+			_, err = e.Serve(duplicate.(*net.TCPListener), newMirror())
 			r.must(err)
 		}
 		address := socket.Addr().String()
@@ -37,11 +38,11 @@ func TestEnginesThatShareASocketStrandNobody(t *testing.T) {
 			peers = append(peers, r.connect(address))
 			peers[len(peers)-1].roundTrip("served")
 		}
-		equal(r, "both are full", engines[0].Full() && engines[1].Full(), true)
+		equal(r, "both are full", engines[0].AtLimit() && engines[1].AtLimit(), true)
 		waiting := r.connect(address)
 		peers[0].Close()
 		waiting.roundTrip("served once there is room")
-		engines[1].SetCrowded(true)
+		engines[1].LeaveOverflow(false)
 		r.connect(address).expectLast("")
 	})
 }

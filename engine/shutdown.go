@@ -24,9 +24,13 @@ func (e *Engine) Drain(ctx context.Context) {
 	e.awaitVacancy(ctx)
 }
 
-// Disperse follows Drain. It expels the accepted connections with ErrStopped,
-// evenly over the given time, so that their peers do not all return at once. It
-// returns when that is done, or ctx ends.
+// Draining reports whether the connection has had that event, for a handler that
+// took it over afterwards.
+func (c *Conn) Draining() bool { return c.is(toldDraining) }
+
+// Disperse expels the accepted connections with ErrStopped, evenly over the given
+// time, so that their peers do not all return at once. It goes between Drain and
+// Close, and returns when the time is over, none is left, or ctx ends.
 func (e *Engine) Disperse(ctx context.Context, over time.Duration) {
 	for _, l := range e.loops {
 		l.call(func() { l.disperse(over) })

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"sync/atomic"
+	"time"
 
 	"throng/internal/tally"
 )
@@ -28,8 +29,14 @@ type Totals struct {
 	Lag Histogram
 }
 
-// A Histogram counts durations. Its Cumulative method gives the buckets.
-type Histogram = tally.Snapshot
+// A Histogram counts durations.
+type Histogram struct {
+	// Count is how many there were, and Sum their total.
+	Count uint64
+	Sum   time.Duration
+	// AtMost says, for each of some bounds, how many were no longer than it.
+	AtMost map[time.Duration]uint64
+}
 
 // counters are written by one loop only.
 type counters struct {
@@ -45,6 +52,7 @@ func (e *Engine) Stats() Stats {
 
 // Totals returns the engine's counts so far.
 func (e *Engine) Totals() (s Totals) {
+	var lag tally.Snapshot
 	for _, l := range e.loops {
 		c := &l.counters
 		s.Accepts += c.accepts.Load()
@@ -53,8 +61,9 @@ func (e *Engine) Totals() (s Totals) {
 		s.BytesOut += c.bytesOut.Load()
 		s.Evictions += c.evictions.Load()
 		s.FailedHandshakes += c.failedHandshakes.Load()
-		s.Lag.Add(&c.lag)
+		lag.Add(&c.lag)
 	}
+	s.Lag = Histogram(lag)
 	return s
 }
 

@@ -88,7 +88,7 @@ func (s *Server) serve(c *engine.Conn, settings *settings, data []byte, length i
 	}
 	route, rest, err := settings.routes.find(head.Path)
 	request := Request{
-		Method: head.Method, Path: head.Path, Rest: rest, Query: head.Query, Header: head.Fields, ContentLength: head.ContentLength,
+		Method: head.Method, Path: head.Path, Rest: rest, Query: head.Query, Header: Header(head.Fields), ContentLength: head.ContentLength,
 	}
 	upgrade := head.Fields.HasToken("Upgrade", "websocket")
 	switch {

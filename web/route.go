@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"throng/engine"
-	"throng/internal/httphead"
 )
 
 // A Route serves a path and all below it. The longest path wins, on whole
@@ -29,25 +28,6 @@ type Route struct {
 type Upgrader interface {
 	Upgrade(c *engine.Conn, r Request)
 }
-
-// A Request is a head that a loop has read. Its slices are as they were sent,
-// not decoded, and are valid only during the call that is given them.
-type Request struct {
-	Method, Path, Query []byte
-	// Rest is what Path has beyond its route's: nothing, or a slash and more.
-	Rest          []byte
-	Header        Header
-	ContentLength int64
-}
-
-// Header is a request's fields, as lines that each end in CRLF. Names match in any case.
-//
-//	Get(name string) (first []byte, count int)
-//	Has(name string) bool
-//	Tokens(name string) iter.Seq[[]byte] // the items of a comma-separated field
-//	HasToken(name, token string) bool
-//	All() iter.Seq2[[]byte, []byte]
-type Header = httphead.Fields
 
 type routeError struct {
 	status int

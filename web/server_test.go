@@ -19,10 +19,11 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // teller greets each client with its name and what it saw of the request.
 func teller(name string) web.Upgrader {
-	return websocket.NewUpgrader(websocket.ServerOptions{}, func(r web.Request, _ string) websocket.Handler {
+	upgrader, _ := websocket.NewUpgrader(websocket.ServerOptions{}, func(r web.Request, _ string) websocket.Handler {
 		cookie, _ := r.Header.Get("Cookie")
 		return greeting(fmt.Sprintf("%s rest=%q query=%q cookie=%q", name, r.Rest, r.Query, cookie))
 	})
+	return upgrader
 }
 
 type greeting string

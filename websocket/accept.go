@@ -1,9 +1,12 @@
 package websocket
 
 import (
+	"cmp"
 	"net/http"
+	"slices"
 
 	"throng/engine"
+	"throng/internal/httphead"
 	"throng/internal/ws"
 	"throng/web"
 )
@@ -16,11 +19,21 @@ type ServerOptions struct {
 	Subprotocols []string
 }
 
-// NewUpgrader returns what a web.Route needs to serve WebSockets. For each valid
-// handshake, choose is given the request and the subprotocol agreed, and returns
-// the connection's handler, or nil to refuse it with 403. It runs on a loop.
-func NewUpgrader(options ServerOptions, choose func(r web.Request, subprotocol string) Handler) web.Upgrader {
-	return &upgrader{limits: options.withDefaults(), subprotocols: options.Subprotocols, choose: choose}
+// NewUpgrader checks the options, and returns what a web.Route needs to serve
+// WebSockets. For each valid handshake, choose is given the request and the
+// subprotocol agreed, and returns the connection's handler, or nil to refuse it
+// with 403. It runs on a loop.
+func NewUpgrader(options ServerOptions, choose func(r web.Request, subprotocol string) Handler) (web.Upgrader, error) {
+	if err := cmp.Or(options.check(), checkSubprotocols(options.Subprotocols)); err != nil {
+		return nil, err
+	}
+	return &upgrader{limits: options.withDefaults(), subprotocols: slices.Clone(options.Subprotocols), choose: choose}, nil
+}
+
+// Serve returns an upgrader, on default options, that gives every client to h, from
+// whatever origin. NewUpgrader can look at the request first.
+func Serve(h Handler) web.Upgrader {
+	return &upgrader{limits: Limits{}.withDefaults(), choose: func(web.Request, string) Handler { return h }}
 }
 
 type upgrader struct {
@@ -36,7 +49,7 @@ func (u *upgrader) Upgrade(transport *engine.Conn, r web.Request) {
 	}
 	agreed := ""
 	for _, protocol := range u.subprotocols {
-		if agreed == "" && ws.Offers(r.Header, protocol) {
+		if agreed == "" && ws.Offers(httphead.Fields(r.Header), protocol) {
 			agreed = protocol
 		}
 	}

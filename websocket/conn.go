@@ -6,7 +6,6 @@ package websocket
 import (
 	"cmp"
 	"fmt"
-	"time"
 
 	"throng/engine"
 	"throng/internal/ws"
@@ -16,10 +15,10 @@ import (
 // A MessageType is Text or Binary.
 type MessageType byte
 
-// The types of message.
+// The types of message, with their opcodes.
 const (
-	Text   = MessageType(frame.Text)
-	Binary = MessageType(frame.Binary)
+	Text   MessageType = 1
+	Binary MessageType = 2
 )
 
 // A Handler serves WebSocket connections. Its methods run on the connection's
@@ -34,9 +33,16 @@ type Handler interface {
 	OnClose(c *Conn, err error)
 }
 
-// A Drainer is a Handler that wants to know when a connection stops being Full.
-type Drainer interface {
-	OnDrain(c *Conn)
+// An EventHandler is a Handler that is also given these of the engine's events,
+// and ignores any that it does not know:
+//
+//   - [engine.Blocked]: the peer takes no more output.
+//   - [engine.Drained]: the connection has stopped being Full.
+//   - [engine.Draining]: the engine is shutting down, and waits for this connection
+//     to Close. One that opens during a drain gets it straight after OnOpen.
+type EventHandler interface {
+	Handler
+	OnEvent(c *Conn, event engine.Event)
 }
 
 // A CloseError is the peer's Close frame. Its Code is 1005 if it had none.
@@ -47,27 +53,6 @@ type CloseError struct {
 
 func (e *CloseError) Error() string {
 	return fmt.Sprintf("the peer closed the WebSocket with %d %q", e.Code, e.Reason)
-}
-
-// Limits apply to each connection. A zero field takes its default.
-type Limits struct {
-	// MessageSize is the longest message accepted; by default 16 MiB.
-	MessageSize int
-	// PingAfter is the silence after which the peer is pinged; by default 30 s.
-	PingAfter time.Duration
-	// ReplyTimeout is the wait for anything to arrive after that; by default 30 s.
-	ReplyTimeout time.Duration
-	// CloseTimeout is the wait for the answer to our Close; by default 5 s.
-	CloseTimeout time.Duration
-}
-
-func (l Limits) withDefaults() *ws.Limits {
-	return &ws.Limits{
-		MessageSize:  cmp.Or(l.MessageSize, 16<<20),
-		PingAfter:    cmp.Or(l.PingAfter, 30*time.Second),
-		ReplyTimeout: cmp.Or(l.ReplyTimeout, 30*time.Second),
-		CloseTimeout: cmp.Or(l.CloseTimeout, 5*time.Second),
-	}
 }
 
 // A Conn is an open WebSocket. Only code that runs on its loop may call its
@@ -117,6 +102,15 @@ func (w *wire) open(transport *engine.Conn, role ws.Role, limits *ws.Limits) {
 	w.end.Start(transport, role, limits)
 	transport.SetHandler(w)
 	w.handler.OnOpen((*Conn)(w))
+	if transport.Draining() {
+		w.tell(engine.Draining)
+	}
+}
+
+func (w *wire) tell(event engine.Event) {
+	if h, ok := w.handler.(EventHandler); ok {
+		h.OnEvent((*Conn)(w), event)
+	}
 }
 
 func (w *wire) OnData(transport *engine.Conn, data []byte) int {
@@ -151,11 +145,12 @@ func (w *wire) OnEvent(transport *engine.Conn, event engine.Event) {
 		if w.end.Role() == ws.Server {
 			transport.Pause()
 		}
+		w.tell(event)
 	case engine.Drained:
 		transport.Resume()
-		if d, ok := w.handler.(Drainer); ok {
-			d.OnDrain((*Conn)(w))
-		}
+		w.tell(event)
+	case engine.Draining:
+		w.tell(event)
 	case engine.Deadline:
 		transport.Close()
 	}

@@ -3,10 +3,10 @@ package websocket
 import (
 	"cmp"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"os"
 	"strings"
 	"time"
@@ -17,7 +17,9 @@ import (
 )
 
 // A RefusedError is a server's answer to a dial, with a Status other than 101.
-type RefusedError = ws.RefusedError
+type RefusedError struct{ Status int }
+
+func (e *RefusedError) Error() string { return (*ws.RefusedError)(e).Error() }
 
 // DialOptions configure a Dialer.
 type DialOptions struct {
@@ -44,8 +46,11 @@ type Dialer struct {
 // NewDialer checks a ws:// or wss:// URL and its options.
 func NewDialer(url string, options DialOptions) (*Dialer, error) {
 	target, err := ws.ParseTarget(url)
-	if err != nil {
+	if err := cmp.Or(err, options.check(), checkSubprotocols(options.Subprotocols)); err != nil {
 		return nil, err
+	}
+	if options.Timeout < 0 {
+		return nil, errNegative
 	}
 	d := &Dialer{target: target, limits: options.withDefaults(), timeout: cmp.Or(options.Timeout, 10*time.Second)}
 	if target.TLS {
@@ -66,11 +71,6 @@ func NewDialer(url string, options DialOptions) (*Dialer, error) {
 			}
 		}
 	}
-	for _, protocol := range options.Subprotocols {
-		if !httphead.IsToken(protocol) {
-			return nil, fmt.Errorf("the subprotocol %q has a character that HTTP does not allow", protocol)
-		}
-	}
 	if len(options.Subprotocols) > 0 {
 		d.fields = ws.AppendField(d.fields, ws.ProtocolField, strings.Join(options.Subprotocols, ", "))
 	}
@@ -81,13 +81,8 @@ func NewDialer(url string, options DialOptions) (*Dialer, error) {
 // the subprotocol that the server selected and returns the handler; if the dial
 // fails, failed is called instead.
 func (d *Dialer) Dial(l *engine.Loop, choose func(subprotocol string) Handler, failed func(error)) {
-	d.DialFrom(netip.AddrPort{}, l, choose, failed)
-}
-
-// DialFrom is Dial from a given local address, whose port may be zero.
-func (d *Dialer) DialFrom(local netip.AddrPort, l *engine.Loop, choose func(subprotocol string) Handler, failed func(error)) {
 	h := &dialling{dialer: d, choose: choose, failed: failed}
-	transport := l.DialFrom(local, d.target.Address, h)
+	transport := l.Dial(d.target.Address, h)
 	if d.tls != nil {
 		transport.UseTLS(d.tls)
 	}
@@ -105,7 +100,9 @@ type dialling struct {
 
 func (h *dialling) OnData(transport *engine.Conn, data []byte) int {
 	answer, err := ws.ReadAnswer(data, transport.Seen(), h.proof, h.dialer.fields)
-	if err != nil {
+	if refused, ok := errors.AsType[*ws.RefusedError](err); ok {
+		transport.Abort((*RefusedError)(refused))
+	} else if err != nil {
 		transport.Abort(err)
 	} else if answer.Length > 0 {
 		transport.SetDeadline(0)

@@ -1,11 +1,12 @@
 package websocket
 
-import "throng/web"
+import "throng/engine"
 
-// Funcs is a Handler made of functions, any of which may be nil.
+// Funcs is an EventHandler made of functions, any of which may be nil.
 type Funcs struct {
 	Open    func(c *Conn)
 	Message func(c *Conn, kind MessageType, data []byte)
+	Event   func(c *Conn, event engine.Event)
 	Close   func(c *Conn, err error)
 }
 
@@ -23,15 +24,16 @@ func (f Funcs) OnMessage(c *Conn, kind MessageType, data []byte) {
 	}
 }
 
+// OnEvent calls Event.
+func (f Funcs) OnEvent(c *Conn, event engine.Event) {
+	if f.Event != nil {
+		f.Event(c, event)
+	}
+}
+
 // OnClose calls Close.
 func (f Funcs) OnClose(c *Conn, err error) {
 	if f.Close != nil {
 		f.Close(c, err)
 	}
-}
-
-// Serve returns an upgrader, on default options, that gives every client to h,
-// from whatever origin. NewUpgrader can look at the request first.
-func Serve(h Handler) web.Upgrader {
-	return NewUpgrader(ServerOptions{}, func(web.Request, string) Handler { return h })
 }

@@ -23,7 +23,10 @@ func (s sleeper) OnMessage(c *websocket.Conn, _ websocket.MessageType, _ []byte)
 }
 
 func openSleeper(t *testing.T, limits websocket.Limits, s sleeper) *wstest.Conn {
-	upgrader := websocket.NewUpgrader(websocket.ServerOptions{Limits: limits}, func(web.Request, string) websocket.Handler { return s })
+	upgrader, err := websocket.NewUpgrader(websocket.ServerOptions{Limits: limits}, func(web.Request, string) websocket.Handler { return s })
+	if err != nil {
+		t.Fatal(err)
+	}
 	return wstest.Open(t, wstest.Web(t, wstest.Engine(t, engine.Options{}), web.Options{}, web.Route{Path: "/", Upgrader: upgrader}), "/")
 }
 

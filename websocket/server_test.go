@@ -34,8 +34,8 @@ func (p *peer) OnOpen(c *websocket.Conn) {
 	}
 }
 
-func (p *peer) OnDrain(c *websocket.Conn) {
-	if p.drain != nil {
+func (p *peer) OnEvent(c *websocket.Conn, event engine.Event) {
+	if event == engine.Drained && p.drain != nil {
 		p.drain(c)
 	}
 }
@@ -68,12 +68,15 @@ func (p *peer) expectEnd(t *testing.T, want error) {
 
 func (p *peer) serve(t testing.TB, e *engine.Engine, limits websocket.Limits) string {
 	options := websocket.ServerOptions{Limits: limits, Subprotocols: []string{"best", "good"}}
-	upgrader := websocket.NewUpgrader(options, func(r web.Request, _ string) websocket.Handler {
+	upgrader, err := websocket.NewUpgrader(options, func(r web.Request, _ string) websocket.Handler {
 		if string(r.Query) == "forbidden" {
 			return nil
 		}
 		return p
 	})
+	if err != nil {
+		t.Fatal(err)
+	}
 	return wstest.Web(t, e, web.Options{}, web.Route{Path: "/", Upgrader: upgrader})
 }
 

@@ -56,7 +56,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.counter("connections_evicted_total", "Connections closed to keep the buffer budget.", totals.Evictions)
 	out.counter("tls_handshakes_failed_total", "TLS handshakes that began and did not complete.", totals.FailedHandshakes)
 	out.gauge("buffer_bytes", "Bytes of buffers that connections hold.", now.Buffered)
-	out.histogram("loop_lag_seconds", "Length of a loop's turn, for which an event may have to wait.", totals.Lag)
+	out.histogram("loop_lag_seconds", "Length of a loop's turn, for which an event may have to wait.", tally.Snapshot(totals.Lag))
 
 	if keeper := c.port.options.Leases; keeper != nil {
 		leases := keeper.Status()
@@ -139,6 +139,9 @@ func (s sink) counter(name, help string, value uint64) {
 }
 
 func (s sink) histogram(name, help string, snapshot tally.Snapshot) {
-	count, buckets := snapshot.Cumulative()
-	s.metrics <- prometheus.MustNewConstHistogram(s.describe(name, help), count, snapshot.Sum.Seconds(), buckets, s.values...)
+	buckets := map[float64]uint64{}
+	for bound, count := range snapshot.AtMost {
+		buckets[bound.Seconds()] = count
+	}
+	s.metrics <- prometheus.MustNewConstHistogram(s.describe(name, help), snapshot.Count, snapshot.Sum.Seconds(), buckets, s.values...)
 }

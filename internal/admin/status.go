@@ -54,10 +54,7 @@ type Timing struct {
 	Seconds float64 `json:"seconds"`
 }
 
-func timing(s tally.Snapshot) Timing {
-	count, _ := s.Cumulative()
-	return Timing{count, s.Sum.Seconds()}
-}
+func timing(s tally.Snapshot) Timing { return Timing{s.Count, s.Sum.Seconds()} }
 
 // Pool returns one pool, or an error that lists the others.
 func (s Status) Pool(name string) (Pool, error) {
@@ -77,7 +74,7 @@ func (p *Port) status() Status {
 		StartedAt: p.started, Uptime: time.Since(p.started).Seconds(), Draining: p.draining.Load(),
 		Process: readProcess(), Pools: p.pools(), Sections: []string{},
 		Engine: Engine{
-			Accepted: now.Accepted, Dialled: now.Dialled, Buffered: now.Buffered, Lag: timing(totals.Lag),
+			Accepted: now.Accepted, Dialled: now.Dialled, Buffered: now.Buffered, Lag: timing(tally.Snapshot(totals.Lag)),
 			Accepts: totals.Accepts, Refusals: totals.Refusals, BytesIn: totals.BytesIn, BytesOut: totals.BytesOut,
 		},
 	}

@@ -164,8 +164,12 @@ func TestVerifyOutsideARoute(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if subject, err := v.Verify(t.Context(), token(t, nil), ""); subject != "alice" || err != nil {
-		t.Errorf("got %q, %v", subject, err)
+	expires := time.Now().Add(time.Hour).Truncate(time.Second)
+	for _, audiences := range [][]string{nil, {"other", "auction"}} {
+		who, err := v.Verify(t.Context(), token(t, claims{"exp": expires.Unix(), "aud": audiences}), "", "auction")
+		if who.Subject != "alice" || !who.Expires.Equal(expires.Add(config.Default().JWT.Leeway.Duration)) || err != nil {
+			t.Errorf("for %q: got %v, %v", audiences, who, err)
+		}
 	}
 	_, err = v.Verify(t.Context(), token(t, nil), "stt")
 	if refusal, ok := errors.AsType[*auth.Refusal](err); !ok || refusal.Status != http.StatusUnauthorized {

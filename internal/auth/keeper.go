@@ -92,7 +92,7 @@ func (k *Keeper) Guard(c *config.Config, route config.Route) (g *Guard, err erro
 
 // Verifier returns a verifier for the tokens of a checked configuration. It does not wait for a key set.
 func (k *Keeper) Verifier(c *config.Config) (*Verifier, error) {
-	v := &Verifier{parser: newParser(c.JWT)}
+	v := &Verifier{parser: newParser(c.JWT), leeway: c.JWT.Leeway.Duration}
 	if c.JWT.JWKSURL != "" {
 		v.keys = k.keySet(c.JWT.JWKSURL)
 		return v, nil

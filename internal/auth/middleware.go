@@ -33,9 +33,9 @@ func (g *Guard) Middleware(next http.Handler) http.Handler {
 		pass, tokens, refusal := g.screen(peer.Addr(), []byte(r.URL.RawQuery), header)
 		defer pass.Release()
 		if refusal == nil && g.verifier != nil {
-			var subject string
-			if subject, refusal = g.verifier.verifyWaiting(r.Context(), tokens.token, g.route.Audience); refusal == nil {
-				refusal = g.identify(pass, subject)
+			var who Identity
+			if who, refusal = g.verifier.verifyWaiting(r.Context(), tokens.token, g.route.Audience); refusal == nil {
+				refusal = g.identify(pass, who.Subject)
 			}
 		}
 		if refusal != nil {

@@ -90,7 +90,8 @@ func (r *rig) load(text string) {
 
 func (r *rig) Upgrade(c *engine.Conn, request web.Request, pass *auth.Pass) {
 	r.saw(pass, fmt.Sprintf("%s?%s\n%s", request.Rest, request.Query, request.Header))
-	echo.Guarded(websocket.Limits{}).Upgrade(c, request, pass)
+	messages, _ := echo.Messages(websocket.Limits{})
+	messages.Upgrade(c, request, pass)
 }
 
 func (r *rig) ServeHTTP(_ http.ResponseWriter, request *http.Request) {

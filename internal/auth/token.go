@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -44,6 +45,7 @@ func Sign(settings config.JWT, secret, subject string, audiences []string, expir
 // A Verifier checks client tokens. Any goroutine may use it, but no loop: signatures are slow.
 type Verifier struct {
 	parser *jwt.Parser
+	leeway time.Duration
 	secret []byte
 	keys   *keySet // nil with a secret
 }
@@ -53,20 +55,27 @@ func newParser(settings config.JWT) *jwt.Parser {
 		jwt.WithIssuer(settings.Issuer), jwt.WithLeeway(settings.Leeway.Duration))
 }
 
-// Verify returns the subject of a token that is valid for audience, which may be "". It may
-// wait for a key set to be fetched. Its error is a *Refusal, which repeats nothing of the token.
-func (v *Verifier) Verify(ctx context.Context, token, audience string) (string, error) {
-	subject, refusal := v.verifyWaiting(ctx, token, audience)
-	if refusal != nil {
-		return "", refusal
-	}
-	return subject, nil
+// An Identity is what a good token says.
+type Identity struct {
+	Subject string
+	// Expires is when the verifier stops accepting the token, so it includes the leeway.
+	Expires time.Time
 }
 
-func (v *Verifier) verifyWaiting(ctx context.Context, token, audience string) (string, *Refusal) {
-	subject, refusal := v.verify(token, audience, true)
+// Verify checks that a token is valid for one of the audiences, of which "" stands for a token that names
+// none. It may wait for a key set to be fetched. Its error is a *Refusal, which repeats nothing of the token.
+func (v *Verifier) Verify(ctx context.Context, token string, audiences ...string) (Identity, error) {
+	who, refusal := v.verifyWaiting(ctx, token, audiences...)
+	if refusal != nil {
+		return who, refusal
+	}
+	return who, nil
+}
+
+func (v *Verifier) verifyWaiting(ctx context.Context, token string, audiences ...string) (Identity, *Refusal) {
+	who, refusal := v.verify(token, true, audiences...)
 	if refusal != errFetchFirst {
-		return subject, refusal
+		return who, refusal
 	}
 	fetched := make(chan struct{})
 	if v.keys.refresh(func() { close(fetched) }) {
@@ -75,28 +84,31 @@ func (v *Verifier) verifyWaiting(ctx context.Context, token, audience string) (s
 		case <-ctx.Done():
 		}
 	}
-	return v.verify(token, audience, false)
+	return v.verify(token, false, audiences...)
 }
 
 // verify never waits. If mayFetch, it can ask for that with errFetchFirst.
-func (v *Verifier) verify(token, audience string, mayFetch bool) (string, *Refusal) {
+func (v *Verifier) verify(token string, mayFetch bool, audiences ...string) (Identity, *Refusal) {
 	var claims jwt.RegisteredClaims
 	parsed, err := v.parse(token, &claims, mayFetch)
 	if err != nil {
-		return "", explain(err)
+		return Identity{}, explain(err)
 	}
 	_, extended := parsed.Header["crit"]
+	meant := slices.ContainsFunc(audiences, func(audience string) bool {
+		return audience == "" && len(claims.Audience) == 0 || audience != "" && slices.Contains(claims.Audience, audience)
+	})
 	switch {
 	case extended: // RFC 7515, section 4.1.11
-		return "", errCritical
-	case audience == "" && len(claims.Audience) > 0:
-		return "", errNoAudience
-	case audience != "" && !slices.Contains(claims.Audience, audience):
-		return "", errAudience
+		return Identity{}, errCritical
+	case !meant && cmp.Or(audiences...) == "":
+		return Identity{}, errNoAudience
+	case !meant:
+		return Identity{}, errAudience
 	case CheckSubject(claims.Subject) != nil:
-		return "", errSubject
+		return Identity{}, errSubject
 	}
-	return claims.Subject, nil
+	return Identity{claims.Subject, claims.ExpiresAt.Add(v.leeway)}, nil
 }
 
 func (v *Verifier) parse(token string, claims jwt.Claims, mayFetch bool) (*jwt.Token, error) {

@@ -82,7 +82,7 @@ func (a *applicant) submit(c *engine.Conn, head []byte, mayFetch bool) {
 
 // examine runs on a worker, and returns the loop's next step.
 func (a *applicant) examine(head []byte, mayFetch bool) func(*engine.Conn) {
-	subject, refusal := a.verifier.verify(a.tokens.token, a.route.Audience, mayFetch)
+	who, refusal := a.verifier.verify(a.tokens.token, mayFetch, a.route.Audience)
 	if refusal == errFetchFirst {
 		return func(c *engine.Conn) { a.awaitKeys(c, head) }
 	} else if refusal != nil {
@@ -90,7 +90,7 @@ func (a *applicant) examine(head []byte, mayFetch bool) func(*engine.Conn) {
 	}
 	r := a.tokens.remove(a.layout.unpack(head), a.tokens.keepsBearer(a.verifier))
 	return func(c *engine.Conn) {
-		if refusal := a.identify(a.pass, subject); refusal != nil {
+		if refusal := a.identify(a.pass, who.Subject); refusal != nil {
 			a.refuse(c, a.pass, refusal)
 			return
 		}

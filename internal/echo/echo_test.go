@@ -14,6 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"throng/engine"
+	"throng/internal/auth"
 	"throng/internal/echo"
 	"throng/internal/testenv"
 	"throng/internal/wstest"
@@ -23,8 +24,17 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
+// unguarded lets everyone in.
+type unguarded struct{ next auth.Upgrader }
+
+func (u unguarded) Upgrade(c *engine.Conn, r web.Request) { u.next.Upgrade(c, r, nil) }
+
 func TestMessagesComeBackWithTheirType(t *testing.T) {
-	route := web.Route{Path: "/", Upgrader: echo.Messages(websocket.Limits{MessageSize: 4})}
+	messages, err := echo.Messages(websocket.Limits{MessageSize: 4})
+	if err != nil {
+		t.Fatal(err)
+	}
+	route := web.Route{Path: "/", Upgrader: unguarded{messages}}
 	c := wstest.Open(t, wstest.Web(t, wstest.Engine(t, engine.Options{}), web.Options{}, route), "/")
 	for _, f := range []wstest.Frame{{Op: wstest.Text, Payload: "four"}, {Op: wstest.Binary, Payload: "\xff"}, {Op: wstest.Binary}} {
 		c.Send(f)

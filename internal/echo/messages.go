@@ -3,21 +3,46 @@
 package echo
 
 import (
+	"time"
+
+	"throng/engine"
+	"throng/internal/auth"
 	"throng/web"
 	"throng/websocket"
 )
 
-// Messages returns an upgrader that sends each message back.
-func Messages(limits websocket.Limits) web.Upgrader {
-	return websocket.NewUpgrader(websocket.ServerOptions{Limits: limits},
-		func(web.Request, string) websocket.Handler { return messages{} })
+// Messages returns an upgrader that sends each message back, within the limits of its client's pass.
+func Messages(limits websocket.Limits) (auth.Upgrader, error) {
+	unguarded, err := newUpgrader(limits, nil)
+	return &upgrader{limits, unguarded}, err
 }
 
-type messages struct{}
+func newUpgrader(limits websocket.Limits, pass *auth.Pass) (web.Upgrader, error) {
+	return websocket.NewUpgrader(websocket.ServerOptions{Limits: limits},
+		func(web.Request, string) websocket.Handler { return messages{pass} })
+}
 
-func (messages) OnOpen(*websocket.Conn)         {}
-func (messages) OnClose(*websocket.Conn, error) {}
+type upgrader struct {
+	limits    websocket.Limits
+	unguarded web.Upgrader
+}
 
-func (messages) OnMessage(c *websocket.Conn, kind websocket.MessageType, data []byte) {
+func (u *upgrader) Upgrade(c *engine.Conn, r web.Request, pass *auth.Pass) {
+	next := u.unguarded
+	if pass != nil {
+		next, _ = newUpgrader(u.limits, pass) // Messages has checked the limits
+	}
+	next.Upgrade(c, r) // a guard has checked the handshake, so a pass will see its OnClose
+}
+
+type messages struct{ pass *auth.Pass }
+
+func (messages) OnOpen(*websocket.Conn)           {}
+func (m messages) OnClose(*websocket.Conn, error) { m.pass.Release() }
+
+func (m messages) OnMessage(c *websocket.Conn, kind websocket.MessageType, data []byte) {
 	c.Write(kind, data)
+	if m.pass.Metered() {
+		c.Rest(m.pass.Message(time.Now()))
+	}
 }

@@ -52,7 +52,7 @@ func TestEveryEndingIsCountedLoggedAndReleased(t *testing.T) {
 			_ = s.Engine().SetLimits(engine.Options{Buffers: 1}) // less than a file may say
 			c.Write(text("cut inside its header").Masked()[:3])
 		}},
-		gateway.Shutdown:    {"", func(s *servertest.Script, _, _ *conn) { s.Stop() }},
+		gateway.Shutdown:    {"", func(s *servertest.Script, _, _ *conn) { s.Close() }},
 		gateway.IdleTimeout: {"idle_timeout = '50ms'", wait},
 		gateway.MaxDuration: {"max_duration = '50ms'", wait},
 	}
@@ -138,8 +138,8 @@ func TestSessionLineAndTraffic(t *testing.T) {
 	stats := s.Gateway("stt").Stats()
 	equal(t, "from clients", stats.FromClients, gateway.Traffic{Messages: 2, Bytes: 13})
 	equal(t, "from backends", stats.FromBackends, gateway.Traffic{Messages: 1, Bytes: 13})
-	waits, _ := stats.QueueWait.Cumulative()
-	replies, _ := stats.FirstReply.Cumulative()
+	waits := stats.QueueWait.Count
+	replies := stats.FirstReply.Count
 	equal(t, "starts, waits and first replies", fmt.Sprint(stats.Started, waits, replies), "1 1 1")
 }
 

@@ -35,7 +35,7 @@ func (g *configured) isPlain(r web.Request) bool {
 }
 
 func (g *configured) newDirect(c *engine.Conn, r web.Request, pass *auth.Pass) *direct {
-	fields := endToEnd(r.Header, func(name string) bool {
+	fields := endToEnd(httphead.Fields(r.Header), func(name string) bool {
 		hyphenated := strings.ReplaceAll(name, "_", "-") // as CGI and its heirs read it
 		return describesClient(hyphenated) || g.credentials.Has(hyphenated) || g.credentials.Has(name)
 	})

@@ -72,7 +72,6 @@ func (s *Server) startAuction(c *config.Config) error {
 func frontOptions(c *config.Config, verifier *auth.Verifier) front.Options {
 	return front.Options{
 		Verifier:    verifier,
-		Leeway:      c.JWT.Leeway.Duration,
 		Rate:        c.Auction.Rate,
 		Queue:       c.Auction.Queue,
 		FrameSize:   int(c.Auction.FrameSize),

@@ -27,7 +27,11 @@ func (s *Server) routes(c *config.Config, gateways map[string]*gateway.Gateway) 
 		case config.ServiceAuction:
 			route = s.sale.front.Route(r, guard)
 		case config.ServiceEcho:
-			route.Upgrader = guard.Wrap(echo.Guarded(websocket.Limits(socketLimits(c))))
+			messages, err := echo.Messages(websocket.Limits(socketLimits(c)))
+			if err != nil {
+				return nil, ConfigError{err}
+			}
+			route.Upgrader = guard.Wrap(messages)
 			if route.Responder = echo.Requests; !guard.ChecksNothing() {
 				route.Responder, route.Handler = nil, guard.Middleware(route.Responder.Handler())
 			}

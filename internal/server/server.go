@@ -66,6 +66,7 @@ func launch(c *config.Config, log *slog.Logger, worker *Worker, extra []web.Rout
 	if err != nil {
 		return nil, err
 	}
+	e.LeaveOverflow(worker != nil)
 	s := &Server{config: c, log: log, extra: extra, worker: worker, engine: e, keeper: auth.NewKeeper(log), ledger: pool.NewLedger(), reloads: NewReloadCounter()}
 	s.gateways.Store(new(map[string]*gateway.Gateway))
 	if err := s.start(c); err != nil {

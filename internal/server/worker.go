@@ -38,7 +38,7 @@ func (s *Server) Change(c *config.Config) error {
 func (s *Server) share(listener int, p *port) error {
 	socket, err := s.worker.Socket(listener)
 	if err == nil {
-		p.listener, err = s.engine.Share(socket, p)
+		p.listener, err = s.engine.Serve(socket, p)
 	}
 	return err
 }

@@ -42,7 +42,7 @@ func Start(t testing.TB, text string) *Server {
 		t.Fatal(err)
 	}
 	s.Address, s.data = s.Addrs()[0].String(), c.Data
-	t.Cleanup(s.Stop)
+	t.Cleanup(s.Close)
 	return s
 }
 
@@ -115,9 +115,6 @@ func Backends(capacity int, urls ...string) string {
 	}
 	return key + "]"
 }
-
-// Stop closes every connection, without a drain.
-func (s *Server) Stop() { s.Close() }
 
 // Pool returns the state of the pool that Gateway made.
 func (s *Server) Pool() pool.Status { return s.Gateway("stt").Status() }

@@ -28,26 +28,23 @@ func (h *Histogram) Observe(d time.Duration) {
 
 // A Snapshot is the sum of some histograms at one moment.
 type Snapshot struct {
-	counts [buckets + 1]uint64
-	// Sum is the total of all durations.
-	Sum time.Duration
+	// Count is how many durations there are, and Sum their total.
+	Count uint64
+	Sum   time.Duration
+	// AtMost says, for each bound, how many are no longer than it.
+	AtMost map[time.Duration]uint64
 }
 
 // Add adds what h has counted.
 func (s *Snapshot) Add(h *Histogram) {
-	for i := range s.counts {
-		s.counts[i] += h.counts[i].Load()
+	if s.AtMost == nil {
+		s.AtMost = make(map[time.Duration]uint64, buckets)
 	}
+	var count uint64
+	for i := range buckets {
+		count += h.counts[i].Load()
+		s.AtMost[firstBound<<i] += count
+	}
+	s.Count += count + h.counts[buckets].Load()
 	s.Sum += time.Duration(h.sum.Load())
-}
-
-// Cumulative returns how many durations there are, and how many are at most
-// each bound, which is in seconds.
-func (s Snapshot) Cumulative() (count uint64, atMost map[float64]uint64) {
-	atMost = make(map[float64]uint64, buckets)
-	for i, n := range s.counts[:buckets] {
-		count += n
-		atMost[(firstBound << i).Seconds()] = count
-	}
-	return count + s.counts[buckets], atMost
 }

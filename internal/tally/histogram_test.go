@@ -14,12 +14,11 @@ func TestBoundsAreInclusiveAndSnapshotsAdd(t *testing.T) {
 	var s Snapshot
 	s.Add(&a)
 	s.Add(&b)
-	count, atMost := s.Cumulative()
-	if count != 4 || s.Sum != time.Hour+2*firstBound+1 {
-		t.Errorf("count %d, sum %v", count, s.Sum)
+	if s.Count != 4 || s.Sum != time.Hour+2*firstBound+1 {
+		t.Errorf("count %d, sum %v", s.Count, s.Sum)
 	}
 	for bound, want := range map[time.Duration]uint64{firstBound: 2, 2 * firstBound: 3, firstBound << (buckets - 1): 3} {
-		if got := atMost[bound.Seconds()]; got != want {
+		if got := s.AtMost[bound]; got != want {
 			t.Errorf("%d at most %v, want %d", got, bound, want)
 		}
 	}

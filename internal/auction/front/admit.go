@@ -1,6 +1,7 @@
 package front
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/golang-jwt/jwt/v5"
 	"golang.org/x/time/rate"
 
 	"throng/internal/auction/rules"
@@ -52,24 +52,17 @@ func (s *Server) identify(ctx context.Context, token, audience string) (identity
 	if token == "" {
 		return identity{}, errNoToken
 	}
-	// These claims are believed only once Verify has accepted the same bytes.
-	var claims jwt.RegisteredClaims
-	_, _, _ = jwt.NewParser().ParseUnverified(token, &claims)
-	if audience == "" && len(claims.Audience) > 0 {
-		audience = Audience
-	}
-	options := s.options.Load()
-	name, err := options.Verifier.Verify(ctx, token, audience)
+	who, err := s.options.Load().Verifier.Verify(ctx, token, audience, cmp.Or(audience, Audience))
 	if refusal, ok := errors.AsType[*auth.Refusal](err); ok && refusal.Status == http.StatusServiceUnavailable {
 		return identity{}, &problem{code: wire.Busy, text: err.Error()}
 	} else if err != nil {
 		return identity{}, &problem{code: wire.Unauthorized, text: err.Error()}
 	}
-	expires := claims.ExpiresAt.Add(options.Leeway)
+	expires := who.Expires
 	if last := (rules.Never - 1).Time(); expires.After(last) {
 		expires = last // RFC 3339 ends with the year 9999
 	}
-	return identity{name, expires}, nil
+	return identity{who.Subject, expires}, nil
 }
 
 // tokenIn returns the token of a request, or "".

@@ -30,8 +30,6 @@ const (
 // Options configure a Server. A zero number takes its default.
 type Options struct {
 	Verifier *auth.Verifier
-	// Leeway is how long after its expiry the Verifier accepts a token.
-	Leeway time.Duration
 	// Rate limits each bidder's bids, over all ways. The zero Rate is no limit.
 	Rate config.Rate
 	// Queue is the length of the service's queue.

@@ -33,7 +33,8 @@ type greeter struct {
 func (g *greeter) upgrade(c *engine.Conn, r web.Request, s *socket, options *Options) {
 	if g.options != options {
 		choose := func(web.Request, string) websocket.Handler { return g.arriving }
-		g.options, g.upgrader = options, websocket.NewUpgrader(websocket.ServerOptions{Limits: options.WebSocket}, choose)
+		g.options = options
+		g.upgrader, _ = websocket.NewUpgrader(websocket.ServerOptions{Limits: options.WebSocket}, choose) // the configuration has checked them
 	}
 	g.arriving = s
 	g.upgrader.Upgrade(c, r)
@@ -61,7 +62,11 @@ func (s *socket) OnOpen(c *websocket.Conn) {
 	s.open(s.entrance.Server, c.Transport(), s)
 }
 
-func (s *socket) OnDrain(*websocket.Conn) { s.drained() }
+func (s *socket) OnEvent(_ *websocket.Conn, event engine.Event) {
+	if event == engine.Drained {
+		s.drained()
+	}
+}
 
 func (s *socket) OnClose(*websocket.Conn, error) {
 	s.pass.Release()

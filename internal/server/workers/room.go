@@ -29,9 +29,8 @@ func (r *room) change(change func()) {
 	if change(); r.engine == nil {
 		return
 	}
-	// The portable engine accepts ahead of its loop, and would keep those it has no room for
-	// waiting. So it always turns them away, and a deadline in the past stops its accepting.
-	r.engine.SetCrowded(r.crowded || r.engine.Kind() == engine.Portable)
+	r.engine.LeaveOverflow(!r.crowded)
+	// The portable engine cannot do that, but a deadline in the past stops its accepting.
 	var deadline time.Time
 	if r.full && !r.crowded {
 		deadline = time.Unix(1, 0)
@@ -42,7 +41,7 @@ func (r *room) change(change func()) {
 
 func (r *room) watch(ctx context.Context, e *engine.Engine, parent *link) {
 	for told, tick := false, time.Tick(roomLook); ; {
-		full := e.Full()
+		full := e.AtLimit()
 		r.change(func() {
 			full = full || r.leaving
 			r.engine, r.full = e, full
