@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"throng/engine"
@@ -28,7 +29,8 @@ type bridge struct {
 	handle        engine.Handle
 	local, remote net.Addr
 	tls           *tls.ConnectionState
-	server        *Server
+	owner         *fallback
+	streams       atomic.Int32 // in handlers
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -36,7 +38,7 @@ type bridge struct {
 	// left is what remains of the request. net/http buffers privately, so a byte
 	// beyond it could never come back.
 	left    int
-	idle    bool // net/http has no request in hand
+	idled   bool // net/http has been without a request
 	starved bool // the loop has paused, with input that does not fit
 	posted  bool // a call of sync is on its way
 	ended   error
@@ -53,13 +55,13 @@ type deadline struct {
 
 func (d *deadline) passed() bool { return !d.at.IsZero() && !time.Now().Before(d.at) }
 
-func newBridge(c *engine.Conn, s *Server, length int) *bridge {
+func newBridge(c *engine.Conn, owner *fallback, length int) *bridge {
 	b := &bridge{
 		handle: c.Handle(),
 		local:  net.TCPAddrFromAddrPort(c.LocalAddr()),
 		remote: net.TCPAddrFromAddrPort(c.RemoteAddr()),
 		tls:    c.TLS(),
-		server: s,
+		owner:  owner,
 		left:   length,
 	}
 	b.changed.L = &b.mu
@@ -88,23 +90,10 @@ func (b *bridge) OnEvent(c *engine.Conn, event engine.Event) {
 	case engine.Drained:
 		b.sync(c)
 	case engine.Draining:
-		b.server.drain()
-		c.SetDeadline(drainGrace)
-	case engine.Deadline:
-		b.closeIfIdle()
+		b.owner.server.drain()
 	case engine.EOF:
 		c.Pause() // stay open for the answer
 		b.end(io.EOF)
-	}
-}
-
-// closeIfIdle is for HTTP/2, which net/http ends in a drain only after a request.
-func (b *bridge) closeIfIdle() {
-	b.mu.Lock()
-	idle := b.idle
-	b.mu.Unlock()
-	if idle {
-		_ = b.Close()
 	}
 }
 
@@ -150,8 +139,12 @@ func (b *bridge) post() {
 
 func (b *bridge) onState(state http.ConnState) {
 	b.mu.Lock()
-	b.idle = state == http.StateIdle
-	done := b.idle && b.left == 0 && b.in.Len() == 0
+	idle := state == http.StateIdle
+	if idle && !b.idled {
+		b.idled = true
+		b.owner.began()
+	}
+	done := idle && b.left == 0 && b.in.Len() == 0
 	if state == http.StateHijacked && b.left != unbounded {
 		b.left = unbounded
 		b.post()
@@ -159,9 +152,9 @@ func (b *bridge) onState(state http.ConnState) {
 	b.mu.Unlock()
 	if done {
 		b.detach(func(c *engine.Conn) {
-			b.server.rest(c)
+			b.owner.server.rest(c)
 			c.Resume()
-			if b.server.draining.Load() {
+			if b.owner.server.draining.Load() {
 				c.Close()
 			}
 		})

@@ -1,39 +1,38 @@
 package web
 
 import (
-	"bytes"
 	"context"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"strings"
 	"sync"
+	"sync/atomic"
 
 	"throng/engine"
-	"throng/internal/httphead"
 )
 
 // fallbackQueue is how many connections may wait for net/http to take them.
 const fallbackQueue = 4096
 
-// fallback is net/http, with the loops as its listener.
+// A fallback is net/http, with the loops as its listener. HTTP/2 has one of its own: only
+// Shutdown makes net/http send GOAWAY, and it drops HTTP/1 requests that are on their way.
 type fallback struct {
 	server   *Server
 	http     *http.Server
 	incoming chan *bridge
 	closed   chan struct{}
 	serving  sync.WaitGroup
+
+	// Of HTTP/2.
+	goAway       chan struct{} // one slot; nil in HTTP/1
+	extraStreams atomic.Int32
 }
 
-type (
-	bridgeKey struct{}
-	restKey   struct{}
-)
+type bridgeKey struct{}
 
 func bridgeOf(r *http.Request) *bridge { return r.Context().Value(bridgeKey{}).(*bridge) }
 
-func startFallback(s *Server) *fallback {
+func startFallback(s *Server, http2 bool) *fallback {
 	f := &fallback{server: s, incoming: make(chan *bridge, fallbackQueue), closed: make(chan struct{})}
 	options := s.settings.Load()
 	f.http = &http.Server{
@@ -54,10 +53,14 @@ func startFallback(s *Server) *fallback {
 			return context.WithValue(ctx, bridgeKey{}, c)
 		},
 	}
-	// The engine has done any TLS, so to net/http all HTTP/2 is clear text.
-	f.http.Protocols.SetHTTP1(true)
-	f.http.Protocols.SetUnencryptedHTTP2(true)
-	f.serving.Go(func() { _ = f.http.Serve(f) }) // it ends only by close
+	f.http.Protocols.SetHTTP1(true) // in either, to answer a preface that goes wrong
+	if http2 {
+		f.speakHTTP2()
+	}
+	f.serving.Go(func() {
+		_ = f.http.Serve(f) // it ends only by close or a drain
+		f.refuseWaiting()
+	})
 	return f
 }
 
@@ -65,10 +68,8 @@ func startFallback(s *Server) *fallback {
 // length bytes, or for good if that is unbounded.
 func (f *fallback) take(c *engine.Conn, length int) {
 	c.SetSilence(0)
-	if c.SetDeadline(0); f.server.draining.Load() {
-		c.SetDeadline(drainGrace) // Draining has been, and does not come again
-	}
-	b := newBridge(c, f.server, length)
+	c.SetDeadline(0)
+	b := newBridge(c, f, length)
 	select {
 	case f.incoming <- b:
 		c.SetHandler(b)
@@ -78,14 +79,22 @@ func (f *fallback) take(c *engine.Conn, length int) {
 		default:
 		}
 	default:
-		Refuse(c, http.StatusServiceUnavailable, "too many requests are waiting", "Retry-After", RetryAfter())
+		f.refuse(c, "too many requests are waiting")
 	}
+}
+
+func (f *fallback) refuse(c *engine.Conn, why string) {
+	if f.goAway == nil {
+		Refuse(c, http.StatusServiceUnavailable, why, "Retry-After", RetryAfter())
+		return
+	}
+	c.Write([]byte(http2Refusal))
+	c.Close()
 }
 
 func (f *fallback) close() {
 	_ = f.http.Close()
 	f.serving.Wait()
-	f.refuseWaiting()
 }
 
 // refuseWaiting ends the connections that net/http, being closed, will never take.
@@ -93,9 +102,7 @@ func (f *fallback) refuseWaiting() {
 	for {
 		select {
 		case b := <-f.incoming:
-			b.detach(func(c *engine.Conn) {
-				Refuse(c, http.StatusServiceUnavailable, engine.ErrStopped.Error(), "Retry-After", RetryAfter())
-			})
+			b.detach(func(c *engine.Conn) { f.refuse(c, engine.ErrStopped.Error()) })
 		default:
 			return
 		}
@@ -113,93 +120,3 @@ func (f *fallback) Accept() (net.Conn, error) {
 
 func (f *fallback) Close() error   { close(f.closed); return nil } // net/http calls it once
 func (f *fallback) Addr() net.Addr { return &net.TCPAddr{} }
-
-func (f *fallback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	options := f.server.settings.Load()
-	r.TLS = bridgeOf(r).tls
-	route, rest, err := options.routes.find([]byte(sentPath(r)))
-	if len(rest) > 0 {
-		r = r.WithContext(context.WithValue(r.Context(), restKey{}, rest))
-	}
-	if r.ContentLength != 0 {
-		body := newTimedBody(w, r, options.StallTimeout)
-		defer body.end()
-		r = r.WithContext(r.Context())
-		r.Body = http.MaxBytesReader(w, body, int64(options.BodySize))
-		defer removeUploads(r)
-	}
-	if r.ProtoMajor == 2 {
-		stream := &timedStream{ResponseWriter: w, timeout: options.StallTimeout}
-		defer stream.allow(options.StallTimeout) // net/http sends what the handler leaves
-		w = stream
-	}
-	switch {
-	case err != nil:
-		refuseRequest(w, r, err.status, err.text)
-	case route.Upgrader != nil && asksForWebSocket(r):
-		f.giveBack(w, r, options)
-	case route.Handler == nil:
-		w.Header().Set("Upgrade", "websocket")
-		w.Header().Set("Connection", "Upgrade")
-		refuseRequest(w, r, http.StatusUpgradeRequired, "this path takes WebSocket connections")
-	case r.ContentLength > int64(options.BodySize):
-		refuseBody(w, r, options.BodySize)
-	default:
-		route.Handler.ServeHTTP(w, r)
-	}
-}
-
-// removeUploads does for our copy of a request what net/http does for its own.
-func removeUploads(r *http.Request) {
-	if r.MultipartForm != nil {
-		_ = r.MultipartForm.RemoveAll()
-	}
-}
-
-func refuseBody(w http.ResponseWriter, r *http.Request, limit int) {
-	refuseRequest(w, r, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over message_size (%d bytes)", limit))
-}
-
-// refuseRequest answers at once. To keep the connection, net/http would first wait for the body.
-func refuseRequest(w http.ResponseWriter, r *http.Request, status int, text string) {
-	if r.ContentLength != 0 && r.ProtoMajor == 1 {
-		w.Header()["Connection"] = append([]string{"close"}, w.Header()["Connection"]...)
-	}
-	http.Error(w, text, status)
-}
-
-// sentPath avoids EscapedPath, which may encode afresh and so lose an encoded slash.
-func sentPath(r *http.Request) string {
-	if r.URL.RawPath != "" {
-		return r.URL.RawPath
-	}
-	return "/" + strings.TrimPrefix(r.URL.EscapedPath(), "/")
-}
-
-func asksForWebSocket(r *http.Request) bool {
-	line := "Upgrade:" + strings.Join(r.Header.Values("Upgrade"), ",") + "\r\n"
-	return httphead.Fields(line).HasToken("Upgrade", "websocket")
-}
-
-// giveBack returns an upgrade to the loop as a plain head, so that it passes
-// the same checks as any other.
-func (f *fallback) giveBack(w http.ResponseWriter, r *http.Request, options *settings) {
-	var head bytes.Buffer
-	fmt.Fprintf(&head, "%s %s?%s %s\r\nHost: %s\r\n", r.Method, sentPath(r), r.URL.RawQuery, r.Proto, r.Host)
-	_ = r.Header.Write(&head)
-	head.WriteString("\r\n")
-	if _, plain := httphead.ParseRequest(head.Bytes()); !plain || r.ContentLength != 0 {
-		refuseRequest(w, r, http.StatusBadRequest, "a WebSocket handshake must be a well-formed HTTP/1.1 request with no body")
-		return
-	}
-	_, buffered, err := http.NewResponseController(w).Hijack()
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	early, _ := buffered.Peek(buffered.Reader.Buffered())
-	bridgeOf(r).leave(len(early) > 0, func(c *engine.Conn) {
-		f.server.rest(c)
-		f.server.serve(c, options, head.Bytes(), head.Len())
-	})
-}

@@ -82,12 +82,7 @@ func TestAStreamWithNoWindowIsReset(t *testing.T) {
 			_, address := serve(t, web.Options{StallTimeout: 50 * time.Millisecond}, answer)
 			c := wstest.Dial(t, address)
 			c.Write(preface + noWindow + getRoot)
-			const reset = 3
-			for head := make([]byte, 9); head[3] != reset; skip(c, int(head[1])<<8|int(head[2])) {
-				if _, err := io.ReadFull(c.Reader(), head); err != nil {
-					t.Fatal(err)
-				}
-			}
+			awaitFrame(t, c, reset)
 		})
 	}
 }
@@ -154,8 +149,9 @@ func TestWhatBeginsInADrainIsTimedAsIfItHadBeenThere(t *testing.T) {
 	stream.Write(preface + noWindow)
 	session.Upgraded()
 	session.Read()
-	stream.ReadToEnd()
-	session.Quiet(200 * time.Millisecond)
+	expectGoAway(t, stream, 0)
+	stream.ExpectEnd()
+	session.Quiet(1200 * time.Millisecond) // longer than the grace of an idle connection
 }
 
 func TestNegativeOptionsAreRefused(t *testing.T) {

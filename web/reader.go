@@ -13,8 +13,6 @@ import (
 // drainGrace lets a request that is on its way arrive when a drain begins.
 const drainGrace = time.Second
 
-const http2Preface = "PRI * HTTP/2.0"
-
 // A reader serves connections on their loops. A server has one for each of
 // the states that last, so it keeps nothing per connection.
 type reader struct {
@@ -42,6 +40,8 @@ func (r *reader) OnData(c *engine.Conn, data []byte) int {
 		Refuse(c, http.StatusRequestHeaderFieldsTooLarge, fmt.Sprintf("the request head is over head_size (%d bytes)", s.HeadSize))
 	case length > 0 && mayBePreface(data) && !r.mayBeginHTTP2(c):
 		Refuse(c, http.StatusBadRequest, "HTTP/2 must begin a connection, and over TLS be agreed in the handshake")
+	case length > 0 && mayBePreface(data):
+		r.http2.take(c, unbounded)
 	case length > 0:
 		if !r.idle {
 			r.rest(c)
@@ -62,16 +62,6 @@ func (r *reader) mayBeginHTTP2(c *engine.Conn) bool {
 	return r.first && (c.TLS() == nil || agreedHTTP2(c))
 }
 
-func agreedHTTP2(c *engine.Conn) bool {
-	secure := c.TLS()
-	return secure != nil && secure.NegotiatedProtocol == "h2"
-}
-
-func mayBePreface(data []byte) bool {
-	n := min(len(data), len(http2Preface))
-	return string(data[:n]) == http2Preface[:n]
-}
-
 // rest makes c wait for its next request.
 func (s *Server) rest(c *engine.Conn) {
 	c.SetDeadline(0)
@@ -83,7 +73,7 @@ func (s *Server) rest(c *engine.Conn) {
 func (s *Server) serve(c *engine.Conn, settings *settings, data []byte, length int) int {
 	head, plain := httphead.ParseRequest(data[:length])
 	if !plain {
-		s.fallback.take(c, unbounded)
+		s.http1.take(c, unbounded)
 		return 0
 	}
 	route, rest, err := settings.routes.find(head.Path)
@@ -100,9 +90,9 @@ func (s *Server) serve(c *engine.Conn, settings *settings, data []byte, length i
 		route.Upgrader.Upgrade(c, request)
 		return length
 	case head.ContentLength > int64(settings.BodySize):
-		s.fallback.take(c, unbounded) // it refuses, and closes
+		s.http1.take(c, unbounded) // it refuses, and closes
 	case err != nil || route.Responder == nil:
-		s.fallback.take(c, length+int(head.ContentLength))
+		s.http1.take(c, length+int(head.ContentLength))
 	case len(data)-length < int(head.ContentLength):
 		c.SetHandler(&awaitingBody{s, length, length + int(head.ContentLength)})
 	default:

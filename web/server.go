@@ -13,6 +13,7 @@ import (
 	"cmp"
 	"errors"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -49,7 +50,9 @@ func (o Options) withDefaults() Options {
 // A Server routes requests. Its methods may be called from any goroutine.
 type Server struct {
 	settings                  atomic.Pointer[settings]
-	fallback                  *fallback
+	http1, http2              *fallback
+	closed                    chan struct{}
+	closeOnce                 sync.Once
 	opening, heading, resting reader
 	draining                  atomic.Bool
 	date                      dateCache
@@ -62,12 +65,12 @@ type settings struct {
 
 // NewServer returns a server for the routes. Close stops it.
 func NewServer(options Options, list ...Route) (*Server, error) {
-	s := new(Server)
+	s := &Server{closed: make(chan struct{})}
 	s.opening, s.heading, s.resting = reader{Server: s, first: true}, reader{Server: s}, reader{Server: s, idle: true}
 	if err := s.Update(options, list...); err != nil {
 		return nil, err
 	}
-	s.fallback = startFallback(s)
+	s.http1, s.http2 = startFallback(s, false), startFallback(s, true)
 	return s, nil
 }
 
@@ -89,11 +92,16 @@ func (s *Server) Handler() engine.Handler { return &s.opening }
 
 // Close ends the requests that net/http is serving. Upgraded and idle connections
 // belong to the engine, and go on.
-func (s *Server) Close() { s.fallback.close() }
+func (s *Server) Close() {
+	s.closeOnce.Do(func() { close(s.closed) })
+	s.http1.close()
+	s.http2.close()
+}
 
 // drain makes each connection's present request its last.
 func (s *Server) drain() {
 	if !s.draining.Swap(true) {
-		s.fallback.http.SetKeepAlivesEnabled(false)
+		s.http1.http.SetKeepAlivesEnabled(false)
+		s.http2.dismiss()
 	}
 }
