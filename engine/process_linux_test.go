@@ -36,12 +36,12 @@ func inChild(t *testing.T) bool {
 	return false
 }
 
-// refuseRings does to this process what Docker's default profile does.
-func refuseRings(t *testing.T) {
+// refuseCall makes a system call fail in this process, from now on.
+func refuseCall(t *testing.T, call uint32, with unix.Errno) {
 	filter := []unix.SockFilter{
 		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}, // the call's number
-		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.SYS_IO_URING_SETUP, Jf: 1},
-		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)},
+		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: call, Jf: 1},
+		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(with)},
 		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
 	}
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
@@ -67,7 +67,7 @@ func TestAutoFallsBackWhereTheRingIsRefused(t *testing.T) {
 	if !inChild(t) {
 		return
 	}
-	refuseRings(t)
+	refuseCall(t, unix.SYS_IO_URING_SETUP, unix.EPERM) // as Docker does by default
 	r := newRig(t, engine.Options{Loops: 4})
 	equal(r, "kind", r.Kind(), engine.Epoll)
 	_, p := r.pair(hooks{data: echo})
@@ -79,6 +79,26 @@ func TestAutoFallsBackWhereTheRingIsRefused(t *testing.T) {
 	_, err := engine.New(engine.Options{Kind: engine.Uring})
 	r.wantErr(err, unix.EPERM)
 	equal(r, "descriptors after a failed start", testenv.OpenDescriptors(t), before)
+}
+
+func TestABatchThatTheRingDoesNotTakeIsMadeWithPlainCalls(t *testing.T) {
+	if !inChild(t) {
+		return
+	}
+	r := newRig(t, engine.Options{Kind: engine.Uring, Loops: 1})
+	address := r.serve(hooks{data: echo})
+	peers := []peer{r.connect(address), r.connect(address), r.connect(address)}
+	for _, errno := range []unix.Errno{unix.EINTR, unix.EAGAIN, unix.EBUSY} {
+		refuseCall(t, unix.SYS_IO_URING_ENTER, errno) // the newest filter decides
+		thaw := r.freeze(r.Loops()[0])
+		for i, p := range peers {
+			p.send(noise(100 + i))
+		}
+		thaw()
+		for i, p := range peers {
+			p.expect(noise(100 + i))
+		}
+	}
 }
 
 const lowLimit = 128

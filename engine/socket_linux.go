@@ -83,14 +83,34 @@ func (s *linux) accept(listener int32) (int32, error) {
 }
 
 func accept(listener int32) (int32, error) {
-	for {
+	return firstSound(func() (uintptr, unix.Errno) {
 		fd, _, errno := unix.RawSyscall6(unix.SYS_ACCEPT4, uintptr(listener), 0, 0, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0, 0)
+		return fd, errno
+	})
+}
+
+// firstSound skips newcomers that have failed already. It gives up after a
+// burst of them, since a sandbox may return such an error for every call.
+func firstSound(accept func() (uintptr, unix.Errno)) (int32, error) {
+	for tries := 1; ; tries++ {
+		fd, errno := accept()
 		if errno == 0 {
 			return int32(fd), nil
-		} else if errno != unix.ECONNABORTED { // that one concerns a single newcomer
+		} else if !newcomerFailed(errno) || tries == acceptBurst {
 			return -1, errno
 		}
 	}
+}
+
+// newcomerFailed reports whether an error of accept was a single connection's, which
+// has now left the queue. Linux passes those on: see "Error handling" in accept(2).
+func newcomerFailed(errno unix.Errno) bool {
+	switch errno {
+	case unix.ECONNABORTED, unix.ENETDOWN, unix.EPROTO, unix.ENOPROTOOPT, unix.EHOSTDOWN,
+		unix.ENONET, unix.EHOSTUNREACH, unix.EOPNOTSUPP, unix.ENETUNREACH:
+		return true
+	}
+	return false
 }
 
 // turnAway reads first, since closing with unread input resets the connection.
