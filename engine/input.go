@@ -122,6 +122,9 @@ func (l *Loop) received(t *transfer) {
 // inputEnded leaves the connection readable: if it is held, it finds the end
 // again when it is released.
 func (l *Loop) inputEnded(c *Conn, err error) {
+	if err == nil && c.is(encrypted) && !c.is(handshaking|ending) {
+		err = c.rare.tls.checkEnd()
+	}
 	if err != nil {
 		l.breakOutput(c, err)
 	}

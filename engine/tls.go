@@ -15,7 +15,8 @@ const maxRecord = 16 << 10
 
 // ServeTLS returns a handler for Listen that speaks TLS beneath h. h gets
 // Opened at once, so that its own deadlines include the handshake, which must
-// also end within timeout; zero stands for 10 s.
+// also end within timeout; zero stands for 10 s. The config's callbacks run on
+// the engine's workers, so one that waits holds up other handshakes and jobs.
 func ServeTLS(config *tls.Config, timeout time.Duration, h Handler) Handler {
 	return &tlsStarter{config, cmp.Or(timeout, 10*time.Second), h}
 }
@@ -41,13 +42,17 @@ func (t *tlsStarter) OnEvent(c *Conn, event Event) {
 }
 
 // UseTLS makes a dial speak TLS. It must directly follow Dial, before any
-// Write; Opened then comes after the handshake.
+// Write; Opened then comes after the handshake. Renegotiation is always refused.
 func (c *Conn) UseTLS(config *tls.Config) {
 	if c.is(ending) {
 		return
 	}
 	if !c.is(connecting) || c.is(encrypted) || c.Queued() > 0 {
 		panic("UseTLS must directly follow Dial")
+	}
+	if config.Renegotiation != tls.RenegotiateNever { // it would run on the loop, where it cannot wait
+		config = config.Clone()
+		config.Renegotiation = tls.RenegotiateNever
 	}
 	s := c.secure()
 	s.conn = tls.Client(s, config)
@@ -74,18 +79,23 @@ type secure struct {
 	in    []byte // records not yet taken by conn
 
 	// Of the handshake.
-	stepper *stepper
-	place   *list.Element // among the loop's handshakes
-	since   tick          // when it became the peer's turn
-	until   tick
-	timed   bool
+	stepper   *stepper
+	place     *list.Element // among the loop's handshakes
+	since     tick          // when it joined the line, or it became the peer's turn
+	until     tick
+	timed     bool
+	computing bool // a step is with the workers
+
+	ended bool // no more records will come
 }
 
 // Read returns a bare EAGAIN, the one kind of error that tls.Conn survives,
 // once the handshake is over. Until then it waits.
 func (s *secure) Read(p []byte) (int, error) {
 	for len(s.in) == 0 {
-		if s.stepper == nil {
+		if s.ended {
+			return 0, io.EOF
+		} else if s.stepper == nil {
 			return 0, errAgain
 		} else if !s.stepper.yield(struct{}{}) {
 			return 0, net.ErrClosed
@@ -106,9 +116,16 @@ func (s *secure) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// Only a handshake asks for the addresses.
+func (s *secure) LocalAddr() net.Addr {
+	return net.TCPAddrFromAddrPort(cmp.Or(s.stepper, new(stepper)).local)
+}
+
+func (s *secure) RemoteAddr() net.Addr {
+	return net.TCPAddrFromAddrPort(cmp.Or(s.stepper, new(stepper)).remote)
+}
+
 func (*secure) Close() error                     { return nil }
-func (*secure) LocalAddr() net.Addr              { return &net.TCPAddr{} }
-func (*secure) RemoteAddr() net.Addr             { return &net.TCPAddr{} }
 func (*secure) SetDeadline(time.Time) error      { return nil }
 func (*secure) SetReadDeadline(time.Time) error  { return nil }
 func (*secure) SetWriteDeadline(time.Time) error { return nil }
@@ -144,6 +161,16 @@ func (l *Loop) decrypt(c *Conn, records []byte) {
 	default:
 		l.expel(c, err)
 	}
+}
+
+// checkEnd follows the end of the socket's input. As crypto/tls does, it forgives
+// a missing close_notify between records, but not a record that is cut short.
+func (s *secure) checkEnd() error {
+	s.ended = true
+	if _, err := s.conn.Read(make([]byte, 1)); errors.Is(err, io.ErrUnexpectedEOF) {
+		return err
+	}
+	return nil
 }
 
 // writeClear collects a turn's writes, so that they share a record.
