@@ -16,6 +16,7 @@ const (
 
 // Serve is Listen on a socket that is open already, such as one that was inherited
 // or that other processes accept from too. It takes l over, even if it fails.
+// Whoever else holds the socket must leave it non-blocking.
 func (e *Engine) Serve(l *net.TCPListener, h Handler) (*Listener, error) { return e.serve(l, h, true) }
 
 // AtLimit reports whether there is no room for another connection. It waits for
