@@ -106,9 +106,7 @@ func describe(p *types.Package) (lines []string) {
 func describeType(name string, t *types.Named) (lines []string) {
 	switch under := t.Underlying().(type) {
 	case *types.Struct:
-		if lines = []string{name + " type struct"}; types.Comparable(t) {
-			lines = append(lines, name+" is comparable")
-		}
+		lines = []string{name + " type struct"}
 		for f := range under.Fields() {
 			if f.Embedded() && f.Exported() {
 				lines = append(lines, name+" embeds "+spell(f.Type()))
