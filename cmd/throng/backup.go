@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"throng/internal/auction/operator"
+	"throng/internal/database"
 )
 
 func newBackupCommand() *cobra.Command {
@@ -47,5 +48,9 @@ func writeWhole(path string, write func(io.Writer) error) error {
 	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), path)
+	if err := os.Rename(file.Name(), path); err != nil {
+		return err
+	}
+	database.SyncName(path)
+	return nil
 }

@@ -13,16 +13,22 @@ import (
 	"strings"
 
 	"github.com/pressly/goose/v3"
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
 )
 
 // ErrNewerFormat means that a later version of throng has changed a store.
 var ErrNewerFormat = errors.New("written by a newer throng")
 
+// FormatQuery selects a file's format, which another process can raise after Open.
+const FormatQuery = "select max(version_id) from goose_db_version"
+
 const (
 	patient = "_busy_timeout=5000"
 	// A transaction takes the write lock as it begins: SQLite does not wait for a later upgrade.
-	durable = patient + "&_journal_mode=WAL&_synchronous=FULL&_foreign_keys=1&_txlock=immediate"
+	// macOS empties the drive's cache only with fullfsync. A WAL that grew under a long reader
+	// shrinks only with a journal_size_limit.
+	durable = patient + "&_journal_mode=WAL&_synchronous=FULL&_foreign_keys=1&_txlock=immediate" +
+		"&_pragma=fullfsync(1)&_pragma=journal_size_limit(16777216)"
 )
 
 // Open opens the file at path, creating it and its folder for the owner alone, and applies the
@@ -42,6 +48,8 @@ func OpenReadOnly(path string) (*sql.DB, error) {
 }
 
 func open(ctx context.Context, path string, migrations fs.FS) (*sql.DB, error) {
+	// As in SQLite's own builds, a commit does not wait for the file's times. Some systems lack the call.
+	_, _ = sqlite.Fdatasync(true)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
@@ -49,6 +57,7 @@ func open(ctx context.Context, path string, migrations fs.FS) (*sql.DB, error) {
 	// file is not opened, since closing it would drop the locks that this process holds on it.
 	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		file.Close()
+		SyncName(path)
 	} else if !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
@@ -66,6 +75,18 @@ func open(ctx context.Context, path string, migrations fs.FS) (*sql.DB, error) {
 		return nil, err
 	}
 	return db, nil
+}
+
+// SyncName puts a new file's name on disk, and those of its folders, which may be new too. SQLite
+// does that only for the innermost. Like SQLite, it passes over a folder that cannot be synced.
+func SyncName(path string) {
+	path, _ = filepath.Abs(path)
+	for parent := filepath.Dir(path); parent != path; path, parent = parent, filepath.Dir(parent) {
+		if folder, err := os.Open(parent); err == nil {
+			_ = folder.Sync()
+			folder.Close()
+		}
+	}
 }
 
 func connect(path, parameters string) (*sql.DB, error) {

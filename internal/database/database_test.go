@@ -43,10 +43,38 @@ func TestANewFileIsDurableAndPrivate(t *testing.T) {
 	expect(t, db, "pragma journal_mode", "wal")
 	expect(t, db, "pragma synchronous", "2")
 	expect(t, db, "pragma busy_timeout", "5000")
+	expect(t, db, "pragma fullfsync", "1")
 	for _, name := range []string{path, path + "-wal", filepath.Dir(path)} {
 		if info, err := os.Stat(name); err != nil || (info.Mode()&0o077 != 0 && runtime.GOOS != "windows") {
 			t.Errorf("%s: %v, %v; want it for the owner alone", name, info, err)
 		}
+	}
+}
+
+func TestAWALThatGrewUnderAReaderShrinksAgain(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "notes.db")
+	db := mustOpen(t, path, older)
+	write := func(bytes string) (walSize int64) {
+		if _, err := db.Exec("insert into notes values (zeroblob(" + bytes + "))"); err != nil {
+			t.Fatal(err)
+		}
+		info, err := os.Stat(path + "-wal")
+		if err != nil {
+			t.Fatal(err)
+		}
+		return info.Size()
+	}
+	write("1")
+	reader, err := db.Query("select rowid from notes")
+	if err != nil {
+		t.Fatal(err)
+	}
+	write("9000000")
+	grown := write("9000000")
+	reader.Close()
+	write("1") // its checkpoint empties the WAL, and the next commit starts it afresh
+	if size := write("1"); size >= grown {
+		t.Errorf("the WAL had %d bytes, and has %d", grown, size)
 	}
 }
 
