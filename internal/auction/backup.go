@@ -38,35 +38,29 @@ func (s *Service) Backup(ctx context.Context, path string) error {
 }
 
 func (s *Service) copyTo(ctx context.Context, copied store.Store) error {
-	const eventsPerCommit, eventsPerRow = 20_000, 1000
+	const eventsPerCommit = 1000
 	var group store.Group
-	held := 0
+	events := make([]rules.Event, 0, eventsPerCommit) // it never moves, so the appends can share it
 	flush := func() error {
 		receipt, err := copied.Commit(ctx, group)
 		if err == nil && len(receipt.Misses) > 0 {
 			err = store.ErrDamaged
 		}
-		group, held = store.Group{}, 0
+		group.Appends, events = group.Appends[:0], events[:0]
 		return err
 	}
-	err := s.Outcomes(ctx, func(lot rules.Lot) error {
-		var events []rules.Event
-		if err := s.store.Log(ctx, lot.Lot, 0, store.Collect(&events)); err != nil {
-			return err
+	add := func(e *rules.Event) error {
+		if n := len(group.Appends); n == 0 || group.Appends[n-1].Lot != e.Lot {
+			group.Appends = append(group.Appends, store.Append{Lot: e.Lot, After: rules.Version{Seq: e.Seq - 1, Mark: e.Parent}, Until: rules.Never})
 		}
-		for after := (rules.Version{}); len(events) > 0; {
-			row := events[:min(len(events), eventsPerRow)]
-			group.Appends = append(group.Appends, store.Append{Lot: lot.Lot, After: after, Until: rules.Never, Events: row})
-			after, events, held = row[len(row)-1].Version, events[len(row):], held+len(row)
-			if len(events) > 0 || held >= eventsPerCommit { // a group names a lot only once
-				if err := flush(); err != nil {
-					return err
-				}
-			}
+		a := &group.Appends[len(group.Appends)-1]
+		events = append(events, *e)
+		if a.Events = events[len(events)-len(a.Events)-1:]; len(events) == eventsPerCommit {
+			return flush()
 		}
 		return nil
-	})
-	if err != nil {
+	}
+	if err := s.eachLot(ctx, func(lot string) error { return s.eachEvent(ctx, lot, 0, add) }); err != nil {
 		return err
 	}
 	return flush()

@@ -49,11 +49,8 @@ func (s *Service) read(ctx context.Context, cursor store.Cursor, lost bool) (n n
 		n.events, next, err = s.store.Changes(ctx, cursor)
 		return n, next, err
 	}
-	lots, next, err := s.store.Lots(ctx)
-	n.versions = make(map[string]rules.Version, len(lots))
-	for _, l := range lots {
-		n.versions[l.Lot] = l.Version
-	}
+	n.versions = map[string]rules.Version{}
+	next, err = s.store.Lots(ctx, func(l rules.Lot) { n.versions[l.Lot] = l.Version })
 	return n, next, err
 }
 

@@ -65,15 +65,15 @@ type judge struct {
 	changes  []Change
 }
 
-func newJudge(s *Service, lots []rules.Lot) *judge {
-	j := &judge{Service: s, lots: make(map[string]*lot, len(lots)), news: make(chan news, 1), loaded: make(chan loaded, loaders)}
-	for _, state := range lots {
-		l := j.lot(state.Lot)
-		l.book.Lot = state
-		j.touch(l)
-	}
-	j.publish()
-	return j
+func newJudge(s *Service) *judge {
+	return &judge{Service: s, lots: map[string]*lot{}, news: make(chan news, 1), loaded: make(chan loaded, loaders)}
+}
+
+// restore takes in a lot that the store had at the start.
+func (j *judge) restore(state rules.Lot) {
+	l := j.lot(state.Lot)
+	l.book.Lot = state
+	j.touch(l)
 }
 
 // lot returns the record of a lot. One that this node has not heard of may yet be in the store.

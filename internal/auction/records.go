@@ -35,11 +35,11 @@ func (s *Service) History(ctx context.Context, lot string, limit int) ([]Entry, 
 		return nil, ErrNoSuchLot
 	}
 	limit = max(limit, 0)
-	records, err := s.records(ctx, lot, view.Seq-min(view.Seq, uint64(limit)))
-	if err != nil {
+	var t transcript
+	if err := s.store.Log(ctx, lot, view.Seq-min(view.Seq, uint64(limit)), t.add); err != nil {
 		return nil, err
 	}
-	records = records[max(len(records)-limit, 0):]
+	records := t.records[max(len(t.records)-limit, 0):]
 	entries := make([]Entry, len(records))
 	for i, r := range records {
 		entries[i] = Entry{Seq: r.Seq, At: r.At.Time(), Type: r.Type, Paddle: r.Paddle, Leader: r.LeaderPaddle, Price: r.Price, Voided: r.Voided}
@@ -75,12 +75,6 @@ func (t *transcript) add(e *rules.Event) {
 	t.records = append(t.records, Record{Event: *e, Currency: t.currency})
 }
 
-func (s *Service) records(ctx context.Context, lot string, after uint64) ([]Record, error) {
-	var t transcript
-	err := s.store.Log(ctx, lot, after, t.add)
-	return t.records, err
-}
-
 // NewestBids returns a lot's last bids, at most limit and newest first, and how many it has had.
 // It keeps no more than those, however long the log is.
 func (s *Service) NewestBids(ctx context.Context, lot string, limit int) (bids []Record, total int, err error) {
@@ -100,41 +94,4 @@ func (s *Service) NewestBids(ctx context.Context, lot string, limit int) (bids [
 	}
 	slices.Reverse(t.records)
 	return t.records, total, err
-}
-
-// Outcomes visits the private state of every lot, read from the store, in order. A lot that is
-// Sold was won by its Leader.
-func (s *Service) Outcomes(ctx context.Context, visit func(rules.Lot) error) error {
-	lots, _, err := s.store.Lots(ctx)
-	if err != nil {
-		return err
-	}
-	slices.SortFunc(lots, func(a, b rules.Lot) int { return compareLots(a.Lot, b.Lot) })
-	for _, lot := range lots {
-		if err := visit(lot); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Log visits every event of a lot or, for "", of one lot after another. It holds one lot's log
-// in memory, and nothing of the store while it visits.
-func (s *Service) Log(ctx context.Context, lot string, visit func(Record) error) error {
-	if lot == "" {
-		return s.Outcomes(ctx, func(each rules.Lot) error { return s.Log(ctx, each.Lot, visit) })
-	}
-	records, err := s.records(ctx, lot, 0)
-	if err != nil {
-		return err
-	}
-	if len(records) == 0 {
-		return ErrNoSuchLot
-	}
-	for _, r := range records {
-		if err := visit(r); err != nil {
-			return err
-		}
-	}
-	return nil
 }

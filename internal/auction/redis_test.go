@@ -37,19 +37,6 @@ func TestSettingsThatCannotBeReadGetAWarning(t *testing.T) {
 	}
 }
 
-func TestARedisOutOfMemoryIsBusy(t *testing.T) {
-	t.Parallel()
-	server := redistest.Start(t, durable...)
-	node := site{url: server.URL()}.node(t)
-	listMany(t, node, 1)
-	server.Do("CONFIG", "SET", "maxmemory", "1")
-	expect(t, node, offer("0", "A", 2000), rules.Busy)
-	server.Do("CONFIG", "SET", "maxmemory", "0")
-	if a := expect(t, node, offer("0", "A", 2000), rules.Leading); a.Repeat {
-		t.Error("a busy bid was kept")
-	}
-}
-
 func TestAConnectionCutBetweenCommitAndReplyIsSettledByARepeat(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t, durable...)
@@ -68,13 +55,15 @@ func TestAConnectionCutBetweenCommitAndReplyIsSettledByARepeat(t *testing.T) {
 	audit(t, other)
 }
 
-func TestOnACluster(t *testing.T) {
+func TestOnAClusterWhoseSlotMoves(t *testing.T) {
 	t.Parallel()
 	servers := redistest.StartCluster(t, durable...)
 	one, two := site{url: servers[0].URL()}.node(t), site{url: servers[1].URL()}.node(t)
 	listMany(t, one, 6)
 	crowd := startCrowd(t, 6, one, two)
-	crowd.await(t, 1000)
+	crowd.await(t, 500)
+	moveSlot(t, servers, func() { expect(t, one, offer("0", "meanwhile", 2000), rules.Busy) })
+	crowd.await(t, 500)
 	auditAgainst(t, site{url: servers[2].URL()}.node(t), crowd.stop())
 	testenv.Eventually(t, "the nodes to agree", func() bool { return one.Lot("5").Seq == two.Lot("5").Seq })
 }

@@ -93,11 +93,12 @@ func start(ctx context.Context, kept store.Store, options Options) (*Service, er
 	if err := s.steps.Check(); err != nil {
 		return nil, err
 	}
-	lots, cursor, err := kept.Lots(ctx)
+	j := newJudge(s)
+	cursor, err := kept.Lots(ctx, j.restore)
 	if err != nil {
 		return nil, err
 	}
-	j := newJudge(s, lots)
+	j.publish()
 	// The first heartbeat sets the clock, and finds the outage that a restart may have been.
 	if err := j.commit(ctx, nil); err != nil {
 		return nil, err

@@ -53,7 +53,7 @@ const csvType = "text/csv; charset=utf-8"
 func (a *api) exportWinners(w http.ResponseWriter, r *http.Request) {
 	a.send(w, r, "winners.csv", csvType, func(file io.Writer) error {
 		winners := catalogue.NewWinners(file)
-		if err := a.Auction.Outcomes(r.Context(), winners.Add); err != nil {
+		if err := a.Auction.Winners(r.Context(), winners.Add); err != nil {
 			return err
 		}
 		return winners.Flush()

@@ -157,6 +157,7 @@ func wroteNothing(err error) bool {
 	}
 	code, _, _ := strings.Cut(refusal.Error(), " ")
 	return slices.Contains([]string{
-		"OOM", "LOADING", "BUSY", "READONLY", "MISCONF", "NOREPLICAS", "MASTERDOWN", "CLUSTERDOWN", "MOVED", "ASK", "TRYAGAIN", "NEWERFORMAT",
+		"OOM", "LOADING", "BUSY", "READONLY", "MISCONF", "NOREPLICAS", "MASTERDOWN", "CLUSTERDOWN", "MOVED", "ASK", "TRYAGAIN",
+		"NOAUTH", "NOPERM", "WRONGPASS", "WRONGTYPE", "NEWERFORMAT",
 	}, code)
 }

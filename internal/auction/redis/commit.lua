@@ -1,4 +1,5 @@
--- One commit. Redis does not roll a script back, so nothing here fails after the first write.
+-- One commit. Redis does not roll a script back, so all that can fail comes before the first event
+-- is written. It checks maxmemory, its disk and its replicas only at a script's first write.
 -- Events are opaque but for their first 12 bytes, the version: money never becomes a Lua number.
 --
 -- KEYS: state, outages, listings, feed, turns, and then each append's log.
@@ -17,6 +18,13 @@ local behind, wrongTime, outOfTurn = 1, 2, 3
 local unlisted = string.rep('\0', 12)
 
 local function decimal(n) return string.format('%.0f', n) end
+
+if redis.acl_check_cmd then -- from Redis 7.0
+  for _, command in ipairs{{'HSET', state, '', ''}, {'HDEL', turns, ''}, {'RPUSH', outages, ''}, {'XADD', feed, '*', '', ''}, {'DEL', feed}} do
+    if not redis.acl_check_cmd(unpack(command)) then return redis.error_reply('NOPERM this user may not run ' .. command[1]) end
+  end
+end
+call('HLEN', listings) -- fails if the key holds something else
 
 local time = call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
@@ -39,7 +47,7 @@ end
 
 -- A node far from Redis would lose every race for a busy lot. So a node that misses claims the
 -- lot's next turn, and only one that has waited longer may go before it.
-local anyTurns = call('EXISTS', turns) == 1
+local anyTurns = call('HLEN', turns) > 0
 local function turnOf(lot, waiting)
   local turn = anyTurns and call('HGET', turns, lot)
   if not turn then return 'free' end
@@ -48,7 +56,7 @@ local function turnOf(lot, waiting)
   return tonumber(since) <= waiting and 'taken' or 'free'
 end
 
-local misses, appended, at = {}, {}, 5
+local misses, taken, appended, turnsUsed, at = {}, {}, {}, {}, 5
 for i = 6, #KEYS do
   local log, lot, version, waiting = KEYS[i], ARGV[at], ARGV[at + 1], tonumber(ARGV[at + 4])
   local first = at + 7
@@ -69,21 +77,30 @@ for i = 6, #KEYS do
   elseif turn == 'taken' and last >= first then
     misses[#misses + 1] = {i - 6, outOfTurn, ''}
   else
-    for from = first, last, page do -- unpack takes only so many
-      call('RPUSH', log, unpack(ARGV, from, math.min(from + page - 1, last)))
-    end
+    if last >= first then taken[#taken + 1] = {log, at, first, last} end
     for event = first, last do appended[#appended + 1] = ARGV[event] end
-    if ARGV[at + 5] ~= '' then call('HSET', listings, lot, ARGV[at + 5]) end
-    if turn == 'mine' then call('HDEL', turns, lot) end
+    if turn == 'mine' then turnsUsed[#turnsUsed + 1] = lot end
   end
   at = last + 1
 end
 
--- An entry's id counts the bytes fed so far. So a reader sees a gap, and the feed is trimmed by size.
 if #appended > 0 then
   local events = table.concat(appended)
   cursor = cursor + #events
   call('HSET', state, 'cursor', decimal(cursor))
-  call('XADD', feed, 'MINID', '~', decimal(math.max(cursor - feedBytes, 0)), decimal(cursor) .. '-0', 'events', events)
+  for _, append in ipairs(taken) do
+    local log, lotAt, first, last = unpack(append)
+    for from = first, last, page do -- unpack takes only so many
+      call('RPUSH', log, unpack(ARGV, from, math.min(from + page - 1, last)))
+    end
+    if ARGV[lotAt + 5] ~= '' then call('HSET', listings, ARGV[lotAt], ARGV[lotAt + 5]) end
+  end
+  -- An entry's id counts the bytes fed so far. So a reader sees a gap, and the feed is trimmed by size.
+  local entry = {'XADD', feed, 'MINID', '~', decimal(math.max(cursor - feedBytes, 0)), decimal(cursor) .. '-0', 'events', events}
+  if type(redis.pcall(unpack(entry))) == 'table' then -- it does not match the cursor, and is only a copy
+    call('DEL', feed)
+    call(unpack(entry))
+  end
 end
+for _, lot in ipairs(turnsUsed) do call('HDEL', turns, lot) end -- last, since maxmemory never refuses it
 return {now, 0, misses}

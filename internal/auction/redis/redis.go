@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"strconv"
@@ -33,7 +35,8 @@ const (
 const (
 	format = 1
 	// page is how many lots or events one command reads. Redis serves nobody else meanwhile.
-	page = 1000
+	page        = 1000
+	loadingPoll = 100 * time.Millisecond
 )
 
 // Options say what a commit must survive.
@@ -61,48 +64,57 @@ type Store struct {
 	ends       []int
 }
 
-// Open checks that the server is there and fit to hold an auction.
-func Open(ctx context.Context, conn *redisconn.Conn, options Options) (*Store, error) {
-	client, err := conn.Client(ctx)
-	if err != nil {
-		return nil, err
+// Open checks that the server is there and fit to hold an auction. It waits for one that is still
+// loading its data, as when both start together.
+func Open(ctx context.Context, conn *redisconn.Conn, options Options) (_ *Store, err error) {
+	s := &Store{options: options, node: rand.Text(), script: newScript(commitSource)}
+	for {
+		if s.client, err = conn.Client(ctx); err == nil {
+			err = s.check(ctx)
+		}
+		if err == nil {
+			return s, nil
+		}
+		if refusal, ok := errors.AsType[*rueidis.RedisError](err); !ok || !refusal.IsLoading() {
+			return nil, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, err
+		case <-time.After(loadingPoll):
+		}
 	}
-	s := &Store{client: client, options: options, node: rand.Text(), script: newScript(commitSource)}
-	if err := s.check(ctx); err != nil {
-		return nil, err
-	}
-	return s, nil
 }
 
 // Close leaves the connection to its owner.
 func (s *Store) Close() error { return nil }
 
 // Lots implements store.Store.
-func (s *Store) Lots(ctx context.Context) ([]rules.Lot, store.Cursor, error) {
+func (s *Store) Lots(ctx context.Context, visit func(rules.Lot)) (store.Cursor, error) {
 	cursor, err := s.cursor(ctx)
 	if err != nil {
-		return nil, 0, err
+		return 0, err
 	}
 	c := s.client
 	names, err := c.Do(ctx, c.B().Hkeys().Key(listingsKey).Build()).AsStrSlice()
 	if err != nil {
-		return nil, 0, err
+		return 0, err
 	}
-	lots := make([]rules.Lot, 0, len(names))
 	for part := range slices.Chunk(names, page) {
 		commands := make(rueidis.Commands, 0, 2*len(part))
 		for _, name := range part {
 			commands = append(commands, c.B().Lindex().Key(logPrefix+name).Index(-1).Build(), c.B().Hget().Key(listingsKey).Field(name).Build())
 		}
-		for pair := range slices.Chunk(c.DoMulti(ctx, commands...), 2) {
-			lot, err := decodeLot(pair[0], pair[1])
+		replies := c.DoMulti(ctx, commands...)
+		for i, name := range part {
+			lot, err := decodeLot(replies[2*i], replies[2*i+1])
 			if err != nil {
-				return nil, 0, err
+				return 0, fmt.Errorf("read %s: %w", logPrefix+name, err)
 			}
-			lots = append(lots, lot)
+			visit(lot)
 		}
 	}
-	return lots, cursor, nil
+	return cursor, nil
 }
 
 // decodeLot takes a lot's last event and the listing that was read after it, and so may be newer.

@@ -19,6 +19,8 @@ import (
 var embedded embed.FS
 
 const (
+	// format is the number of the last migration.
+	format = 1
 	// pollEvery is how soon a commit by another process on the same file is seen.
 	pollEvery = 50 * time.Millisecond
 	// connections are the writer's and the readers'.
@@ -76,20 +78,21 @@ func (s *Store) Commit(_ context.Context, group store.Group) (store.Receipt, err
 }
 
 // Lots implements store.Store.
-func (s *Store) Lots(ctx context.Context) (lots []rules.Lot, cursor store.Cursor, err error) {
+func (s *Store) Lots(ctx context.Context, visit func(rules.Lot)) (cursor store.Cursor, err error) {
 	if err := s.db.QueryRowContext(ctx, "select coalesce(max(id), 0) from log").Scan(&cursor); err != nil {
-		return nil, 0, err
+		return 0, err
 	}
 	rows, err := s.db.QueryContext(ctx, `
 		select listed.events, iif(head = listing, x'', newest.events)
 		from lots join log listed on listed.id = listing join log newest on newest.id = head`)
 	var listed, newest sql.RawBytes
-	err = each(rows, err, []any{&listed, &newest}, func() error {
+	return cursor, each(rows, err, []any{&listed, &newest}, func() error {
 		lot, err := store.DecodeLot(listed, newest)
-		lots = append(lots, lot)
+		if err == nil {
+			visit(lot)
+		}
 		return err
 	})
-	return lots, cursor, err
 }
 
 // Changes implements store.Store.
@@ -111,30 +114,9 @@ func (s *Store) Changes(ctx context.Context, after store.Cursor) (events []rules
 	return events, cursor, err
 }
 
-// logQuery walks back from a lot's head, and returns those rows oldest first.
-const logQuery = `
-	with recursive chain (id, previous, events) as (
-		select id, previous, events from lots join log on id = head where lots.lot = ?1 and seq > ?2
-		union all
-		select log.id, log.previous, log.events from chain join log on log.id = chain.previous where seq > ?2
-	)
-	select events from chain order by id`
-
 // Log implements store.Store.
 func (s *Store) Log(ctx context.Context, lot string, after uint64, visit func(*rules.Event)) error {
 	return readLog(ctx, s.log, lot, after, visit)
-}
-
-func readLog(ctx context.Context, query *sql.Stmt, lot string, after uint64, visit func(*rules.Event)) error {
-	rows, err := query.QueryContext(ctx, lot, int64(after))
-	var data sql.RawBytes
-	return each(rows, err, []any{&data}, func() error {
-		return store.Decode(data, func(e *rules.Event) {
-			if e.Seq > after {
-				visit(e)
-			}
-		})
-	})
 }
 
 // each takes the results of a query, and scans every row into columns before it calls visit.

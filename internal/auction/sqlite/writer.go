@@ -10,10 +10,11 @@ import (
 
 	"throng/internal/auction/rules"
 	"throng/internal/auction/store"
+	"throng/internal/database"
 )
 
 const (
-	// rowsPerInsert spreads the cost of a statement. The driver binds n values in n² steps, so more is slower.
+	// rowsPerInsert spreads the cost of a statement. The rows left over are inserted one by one.
 	rowsPerInsert = 16
 	logColumns    = 6
 	// runBytes of a lot's events, about 20 bids, are gathered into one row. Reading a row takes about 10 µs, mostly to fetch its page.
@@ -23,6 +24,9 @@ const (
 	// beatEvery spares a commit that only confirms from writing, and so from waiting for the disk.
 	beatEvery = 500 * time.Millisecond
 )
+
+const statusQuery = "select (" + database.FormatQuery + `), at,
+	(select coalesce(max(ended), 0) from outages), (select coalesce(max(id), 0) from log) from heartbeat`
 
 // A writer owns the one connection that writes. It passes no context that can end, since the
 // driver would watch each with a goroutine.
@@ -66,7 +70,7 @@ func newWriter(ctx context.Context, db *sql.DB, now func() time.Time) (*writer, 
 		&w.begin:      "begin immediate",
 		&w.end:        "commit",
 		&w.rollback:   "rollback",
-		&w.status:     "select at, (select coalesce(max(ended), 0) from outages), (select coalesce(max(id), 0) from log) from heartbeat",
+		&w.status:     statusQuery,
 		&w.beat:       "update heartbeat set at = ?",
 		&w.head:       "select id, events from lots join log on id = head where lots.lot = ?",
 		&w.log:        logQuery,
@@ -109,8 +113,12 @@ func (w *writer) commit(group store.Group) (receipt store.Receipt, after int64, 
 
 func (w *writer) transact(group store.Group) (receipt store.Receipt, after int64, err error) {
 	var beat, outage rules.Time
-	if err := w.status.QueryRow().Scan(&beat, &outage, &after); err != nil {
+	var found int64
+	if err := w.status.QueryRow().Scan(&found, &beat, &outage, &after); err != nil {
 		return receipt, 0, err
+	}
+	if found > format { // another process has migrated the file
+		return receipt, 0, fmt.Errorf("the auction's file was %w (format %d, and this one knows %d); upgrade", database.ErrNewerFormat, found, format)
 	}
 	if !w.synced || after != w.last || w.runs > allRunsBytes {
 		clear(w.heads)

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -79,6 +80,7 @@ func TestContract(t *testing.T) {
 			"feeds other nodes":           feedsOtherNodes,
 			"records an outage first":     recordsAnOutageFirst,
 			"keeps a log of many commits": keepsALogOfManyCommits,
+			"reads a long log in pages":   readsALongLogInPages,
 			"takes large groups":          takesLargeGroups,
 			"refuses a newer format":      refusesANewerFormat,
 		} {
@@ -109,6 +111,13 @@ func (s subject) log(node store.Store, lot string, after uint64) (events []rules
 	s.Helper()
 	check(s.T, node.Log(s.Context(), lot, after, store.Collect(&events)))
 	return events
+}
+
+func (s subject) lots(node store.Store) (lots []rules.Lot, cursor store.Cursor) {
+	s.Helper()
+	cursor, err := node.Lots(s.Context(), func(lot rules.Lot) { lots = append(lots, lot) })
+	check(s.T, err)
+	return lots, cursor
 }
 
 func (s subject) equal(got, want any) {
@@ -167,8 +176,7 @@ func keepsEveryField(s subject) {
 		s.equal(s.log(reader, lot, uint64(after)), events[after:])
 	}
 	s.equal(len(s.log(reader, lot, 6))+len(s.log(reader, "other", 0)), 0)
-	lots, _, err := reader.Lots(s.Context())
-	check(s.T, err)
+	lots, _ := s.lots(reader)
 	s.equal(lots, []rules.Lot{{Listing: relisted, Progress: events[5].Progress}})
 }
 
@@ -221,8 +229,7 @@ func letsOneOfARaceWin(s subject) {
 func feedsOtherNodes(s subject) {
 	writer, reader, events := s.node(), s.node(), chain("a", 6)
 	s.commit(writer, adding(events[0]))
-	_, cursor, err := reader.Lots(s.Context())
-	check(s.T, err)
+	_, cursor := s.lots(reader)
 	s.commit(writer, adding(events[1:3]...))
 	s.commit(reader, adding(chain("own", 1)...))
 	s.commit(writer, adding(events[3:]...))
@@ -260,8 +267,7 @@ func recordsAnOutageFirst(s subject) {
 
 func keepsALogOfManyCommits(s subject) {
 	one, two, events := s.node(), s.node(), chain("a", 200)
-	_, cursor, err := two.Lots(s.Context())
-	check(s.T, err)
+	_, cursor := s.lots(two)
 	for _, e := range events[:150] {
 		s.commit(one, adding(e))
 	}
@@ -275,6 +281,33 @@ func keepsALogOfManyCommits(s subject) {
 	}
 }
 
+func readsALongLogInPages(s subject) {
+	node, events := s.node(), chain("a", 3000)
+	for i := range events[1:] {
+		events[i+1].Request = strings.Repeat("r", 1000)
+	}
+	for part := range slices.Chunk(events[:2900], 290) {
+		s.commit(node, adding(part...))
+	}
+	for _, after := range []int{290, 1740, 1741, 2899} {
+		s.equal(s.log(node, "a", uint64(after)), events[after:2900])
+	}
+	// Visits that wait hold no connection, and a log that grows meanwhile stays whole.
+	var nest func(depth int)
+	nest = func(depth int) {
+		var read []rules.Event
+		check(s.T, node.Log(s.Context(), "a", 0, func(e *rules.Event) {
+			if read = append(read, *e); e.Seq == 1 && depth < 5 {
+				nest(depth + 1)
+			} else if e.Seq == 1 {
+				s.commit(node, adding(events[2900:]...))
+			}
+		}))
+		s.equal(read, events[:max(len(read), 2900)])
+	}
+	nest(0)
+}
+
 func takesLargeGroups(s subject) {
 	node, long := s.node(), chain("long", 10_001)
 	appends := []store.Append{adding(long...)}
@@ -283,14 +316,17 @@ func takesLargeGroups(s subject) {
 	}
 	s.equal(len(s.commit(node, appends...).Misses), 0)
 	s.equal(s.log(node, "long", 0), long)
-	lots, _, err := node.Lots(s.Context())
-	check(s.T, err)
+	lots, _ := s.lots(node)
 	s.equal(len(lots), len(appends))
 }
 
 func refusesANewerFormat(s subject) {
-	s.commit(s.node())
+	running := s.node()
+	s.commit(running)
 	s.setFormat(99)
+	if _, err := running.Commit(s.Context(), store.Group{Appends: []store.Append{adding(chain("a", 1)...)}}); !errors.Is(err, store.ErrNotCommitted) {
+		s.Fatalf("a node that was running: got %v", err)
+	}
 	if _, err := s.open(); !errors.Is(err, database.ErrNewerFormat) {
 		s.Fatalf("got %v", err)
 	}

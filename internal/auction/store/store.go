@@ -21,12 +21,14 @@ type Store interface {
 	// Commit makes each append, or refuses it, in one atomic step, and returns once that is
 	// durable. It is also a heartbeat, and records an outage if the last one is too old.
 	Commit(ctx context.Context, group Group) (Receipt, error)
-	// Lots returns the newest state of every lot, without reading their logs, and a cursor from no later than that.
-	Lots(ctx context.Context) ([]rules.Lot, Cursor, error)
+	// Lots visits the newest state of every lot, without reading their logs, and returns a cursor
+	// from no later than that. Visit must not wait.
+	Lots(ctx context.Context, visit func(rules.Lot)) (Cursor, error)
 	// Changes waits a short while for events after the cursor, and returns some, in order. It may
 	// leave out those of this handle's own successful commits.
 	Changes(ctx context.Context, after Cursor) ([]rules.Event, Cursor, error)
 	// Log visits a lot's events with a Seq above after, in order. The event is reused between visits.
+	// It holds only a page of them, and nothing of the store during a visit, which may therefore wait.
 	Log(ctx context.Context, lot string, after uint64, visit func(*rules.Event)) error
 	Close() error
 }

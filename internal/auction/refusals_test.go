@@ -1,0 +1,114 @@
+package auction
+
+import (
+	"io"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"throng/internal/auction/rules"
+	"throng/internal/testenv"
+	"throng/internal/testenv/redistest"
+)
+
+const keys = "throng:{auction}:"
+
+// Redis does not roll a script back, so each refusal must come before a group's first event.
+func TestAGroupThatRedisRefusesIsBusyAndLeavesNothing(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t, durable...)
+	s := site{url: server.URL()}
+	node := s.node(t)
+	listMany(t, node, 2)
+	do := func(commands string) {
+		for command := range strings.SplitSeq(commands, "; ") {
+			server.Do(strings.Fields(command)...)
+		}
+	}
+	swap := func(key string) [2]string {
+		return [2]string{"RENAME " + key + " aside; SET " + key + " text", "RENAME aside " + key}
+	}
+	for n, trouble := range [][2]string{
+		{"CONFIG SET maxmemory 1", "CONFIG SET maxmemory 0"},
+		{"CONFIG SET min-replicas-to-write 1", "CONFIG SET min-replicas-to-write 0"},
+		{"ACL SETUSER default -xadd", "ACL SETUSER default +xadd"},
+		{"ACL SETUSER default -evalsha", "ACL SETUSER default +evalsha"},
+		swap(keys + "log:1"),
+		swap(keys + "listings"),
+	} {
+		bids := []rules.Bid{rising("0", "", n), rising("1", "", n)}
+		do(trouble[0])
+		answers := make(chan Answer, len(bids))
+		done := func(a Answer) { answers <- a }
+		node.queue.bids.Add(2)
+		node.queue.add(job{bid: bids[0], done: done, needsPast: true}, job{bid: bids[1], done: done, needsPast: true})
+		for range bids {
+			if a := <-answers; a.Result != rules.Busy {
+				t.Fatalf("%s: got %v", trouble[0], a.Result)
+			}
+		}
+		do(trouble[1])
+		for _, bid := range bids {
+			if a := settle(t.Context(), node, bid); a.Result != rules.Leading || a.Repeat {
+				t.Fatalf("%s: the busy bid is now %+v", trouble[0], a)
+			}
+		}
+	}
+	audit(t, node)
+}
+
+func TestBiddingOutlivesTheLossOfWhatRedisOnlyCaches(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t, durable...)
+	s := site{url: server.URL()}
+	node, other := s.node(t), s.node(t)
+	listMany(t, node, 50)
+	for n, loss := range []string{"SCRIPT FLUSH", "HDEL " + keys + "state cursor", "DEL " + keys + "feed", "SET " + keys + "feed text"} {
+		server.Do(strings.Fields(loss)...)
+		expect(t, node, rising("0", "", n), rules.Leading)
+		testenv.Eventually(t, "the other node to hear after "+loss, func() bool { return other.Lot("0") != nil && other.Lot("0").Bids == n+1 })
+	}
+}
+
+func TestANodeWaitsForARedisThatIsLoading(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t, append(slices.Clone(durable), "enable-debug-command yes", "key-load-delay 2000",
+		"loading-process-events-interval-bytes 1024", "rdbcompression no")...)
+	s := site{url: server.URL()}
+	node := s.node(t)
+	listMany(t, node, 1)
+	node.Close()
+	server.Do("DEBUG", "POPULATE", "250", "ballast", "1024")
+	operator := must(net.Dial("tcp", server.Addr))(t)
+	defer operator.Close()
+	must(io.WriteString(operator, "DEBUG RELOAD\r\n"))(t)
+	testenv.Eventually(t, "the loading to begin", func() bool { // or to have ended, on a slow machine
+		info := must(server.Do("INFO", "persistence").ToString())(t)
+		return strings.Contains(info, "\nloading:1") || !strings.Contains(info, "rdb_last_load_keys_loaded:0")
+	})
+	expect(t, s.node(t), offer("0", "A", 2000), rules.Leading)
+}
+
+// moveSlot moves the auction's keys to the next master, as redis-cli --cluster reshard does.
+func moveSlot(t *testing.T, servers []*redistest.Server, halfWay func()) {
+	slot := strconv.FormatInt(must(servers[0].Do("CLUSTER", "KEYSLOT", keys).AsInt64())(t), 10)
+	keysOn := func(s *redistest.Server) []string {
+		return must(s.Do("CLUSTER", "GETKEYSINSLOT", slot, "1000").AsStrSlice())(t)
+	}
+	id := func(s *redistest.Server) string { return must(s.Do("CLUSTER", "MYID").ToString())(t) }
+	i := slices.IndexFunc(servers, func(s *redistest.Server) bool { return len(keysOn(s)) > 0 })
+	from, to := servers[i], servers[(i+1)%len(servers)]
+	to.Do("CLUSTER", "SETSLOT", slot, "IMPORTING", id(from))
+	from.Do("CLUSTER", "SETSLOT", slot, "MIGRATING", id(to))
+	host, port, _ := net.SplitHostPort(to.Addr)
+	for n := 0; len(keysOn(from)) > 0; n++ {
+		if from.Do("MIGRATE", host, port, keysOn(from)[0], "0", "10000"); n == 2 {
+			halfWay()
+		}
+	}
+	for _, s := range []*redistest.Server{to, from} {
+		s.Do("CLUSTER", "SETSLOT", slot, "NODE", id(to))
+	}
+}
