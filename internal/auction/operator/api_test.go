@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"throng/internal/admin"
+	"throng/internal/auction/fronttest"
 	"throng/internal/auction/operator"
 	"throng/internal/auction/rules"
 )
@@ -187,5 +188,21 @@ func TestListsAreWholeOrSayHowLong(t *testing.T) {
 	}
 	if got, err := client.Bids(t.Context(), "7"); err != nil || got.Total != 53 || len(got.Bids) != 50 || got.Bids[0].Amount.Minor != 152 || got.Bids[49].Amount.Minor != 103 {
 		t.Errorf("%+v, %v", got, err)
+	}
+}
+
+func TestAFailedCommitSaysWhetherAChangeMayHaveBeenStored(t *testing.T) {
+	t.Parallel()
+	r := start(t, "")
+	r.ask("POST /api/lots/import", sample)
+	for trouble, want := range map[rules.Result]int{rules.Busy: http.StatusServiceUnavailable, rules.Unknown: http.StatusGatewayTimeout} {
+		mend := fronttest.Trouble(t, r.data, trouble)
+		if status, text := r.ask("POST /api/lots/1/extend", `{"by":"5m"}`); status != want {
+			t.Errorf("%v: got %d %s", trouble, status, text)
+		}
+		mend()
+	}
+	if status, text := r.ask("POST /api/lots/1/extend", `{"by":"5m"}`); status != http.StatusOK || !strings.Contains(text, "2100-01-01T00:05") {
+		t.Errorf("afterwards: got %d %s", status, text)
 	}
 }

@@ -28,6 +28,7 @@ type rig struct {
 	*server.Server
 	t          *testing.T
 	url, token string
+	data       string
 	bids       int
 }
 
@@ -48,7 +49,7 @@ func start(t *testing.T, keys string) *rig {
 	t.Cleanup(s.Close)
 	token, err := auth.ReadAdminToken(c.Data)
 	must(t, err)
-	return &rig{Server: s, t: t, url: fmt.Sprintf("http://%s", s.AdminAddr()), token: token}
+	return &rig{Server: s, t: t, url: fmt.Sprintf("http://%s", s.AdminAddr()), token: token, data: c.Data}
 }
 
 // ask takes "METHOD /path".

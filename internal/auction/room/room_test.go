@@ -89,6 +89,26 @@ func TestABidOnAStalledSocketCountsOnce(t *testing.T) {
 	}
 }
 
+func TestABidIsRepeatedUntilTheStoreTakesIt(t *testing.T) {
+	w := newWindow(t)
+	sale := fronttest.Start(t, fronttest.Options{}, fronttest.Lot("7", "Clock"))
+	w.visit(sale.Web, link(sale, "ada", "7"))
+	for n, c := range []struct {
+		trouble       rules.Result
+		amount, shown string
+	}{{rules.Busy, "20", "is not placed yet"}, {rules.Unknown, "30", "is unconfirmed"}} {
+		w.typeMaximum(c.amount)
+		mend := fronttest.Trouble(t, sale.Data, c.trouble)
+		w.confirm("$" + c.amount)
+		w.await("#outcome", c.shown)
+		mend()
+		w.await("#outcome", "Your bid of $"+c.amount+".00 was accepted")
+		if bids := sale.Lot("7").Bids; bids != n+1 {
+			t.Errorf("after %v, %d bids are stored", c.trouble, bids)
+		}
+	}
+}
+
 func TestTypedAmountsAreExact(t *testing.T) {
 	w := newWindow(t)
 	lot := fronttest.Lot("7", "Clock")
