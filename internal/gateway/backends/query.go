@@ -20,7 +20,11 @@ import (
 	"throng/internal/database"
 )
 
-const queryTimeout = 5 * time.Second
+const (
+	queryTimeout = 5 * time.Second
+	// hostTimeout is what each of several hosts gets to accept a connection.
+	hostTimeout = 2 * time.Second
+)
 
 // statementEnd is a last semicolon, and any comments after it.
 var statementEnd = regexp.MustCompile(`;(\s|--[^\n]*)*$`)
@@ -48,8 +52,14 @@ func newQuery(pool config.Pool) (*query, error) {
 	}
 	// No prepared statement is kept, so a changed table or PgBouncer does no harm.
 	settings.DefaultQueryExecMode = pgx.QueryExecModeExec
-	// The server would otherwise go on with a query that we have given up.
-	prelude := fmt.Sprintf("set local statement_timeout = %d", queryTimeout.Milliseconds())
+	// The client would otherwise spend all its time on a silent host, and never try the next.
+	elsewhere := func(f *pgconn.FallbackConfig) bool { return f.Host != settings.Host || f.Port != settings.Port }
+	if settings.ConnectTimeout == 0 && slices.ContainsFunc(settings.Fallbacks, elsewhere) {
+		settings.ConnectTimeout = hostTimeout
+	}
+	// The server would otherwise go on with a query that we have given up or, if we are cut off
+	// after it, keep its tables locked against changes of their shape.
+	prelude := fmt.Sprintf("set local statement_timeout = %d; set local idle_in_transaction_session_timeout = %[1]d", queryTimeout.Milliseconds())
 	return &query{db: stdlib.OpenDB(*settings), name: "PostgreSQL", prelude: prelude, text: pool.Query, timeout: queryTimeout}, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -57,6 +58,28 @@ func TestBothDatabasesAnswerAlike(t *testing.T) {
 		postgres := postgrestest.Start(t)
 		postgres.Exec(table)
 		testAnswers(t, postgres.URL())
+		silent, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer silent.Close()
+		if got := answer(t, strings.Replace(postgres.URL(), postgres.Addr, silent.Addr().String()+","+postgres.Addr, 1), enabled, time.Minute); !strings.Contains(got, "ws://a") {
+			t.Errorf("after a silent host: %s", got)
+		}
+		for text, want := range map[string]string{
+			"select 'ws://a', setting from pg_settings where name = 'statement_timeout'":                   "[{ws://a 5000}]",
+			"select 'ws://a', setting from pg_settings where name = 'idle_in_transaction_session_timeout'": "[{ws://a 5000}]",
+			"select 'ws://a'::char(20), 4::smallint":                                                       "[{ws://a 4}]",
+			"select 'ws://a'::bytea, 1e6::real":                                                            "[{ws://a 1000000}]",
+			"select 'ws://a'::name, null::numeric":                                                         "[{ws://a 0}]",
+			"select 'ws://a', true":                                                                        "whole number",
+			"select 'ws://a', 'infinity'::float8":                                                          "whole number",
+			"select 'ws://a' || i, 1 / (3 - i) + 1 from generate_series(1, 3) i":                           "division by zero",
+		} {
+			if got := answer(t, postgres.URL(), text, time.Minute); !strings.Contains(got, want) {
+				t.Errorf("%q: got %s, want %s", text, got, want)
+			}
+		}
 		for _, database := range []string{
 			strings.Replace(postgres.URL(), postgrestest.Password, "hunter2", 1),
 			"postgres://throng@" + postgres.Addr + "/postgres?password=hunter2",
