@@ -121,11 +121,10 @@ func (s *httpSession) readHead(data []byte, seen int) (int, Part, error) {
 	} else if r.Status < http.StatusOK {
 		return n, Part{}, nil
 	}
-	s.stage, s.refusal, s.final = inBodyUntilClose, 0, bytes.HasPrefix(data, []byte("HTTP/1.0"))
-	if r.Status >= http.StatusBadRequest {
+	if s.refusal = 0; r.Status >= http.StatusBadRequest {
 		s.refusal = r.Status
 	}
-	if err := s.readFields(r.Fields); err != nil {
+	if err := s.readFields(r.Fields, bytes.HasPrefix(data, []byte("HTTP/1.0"))); err != nil {
 		return 0, Part{}, err
 	}
 	bodiless := s.protocol.method == http.MethodHead || r.Status == http.StatusNoContent || r.Status == http.StatusNotModified
@@ -133,34 +132,50 @@ func (s *httpSession) readHead(data []byte, seen int) (int, Part, error) {
 	return n, s.part(nil, bodiless || s.stage == inBody && s.remaining == 0), nil
 }
 
-func (s *httpSession) readFields(fields httphead.Fields) error {
+// readFields gives the same result for any order of the fields. HTTP/1.0 has no codings.
+func (s *httpSession) readFields(fields httphead.Fields, http10 bool) error {
+	var sized, missized, coded, chunked, closes, keeps bool
 	for name, value := range fields.All() {
 		switch {
-		case httphead.EqualFold(name, "Content-Length") && s.stage != inChunkSize:
+		case httphead.EqualFold(name, "Content-Length"):
 			length, err := strconv.ParseUint(string(value), 10, 63)
-			if err != nil || s.stage == inBody && length != s.remaining {
-				return errLength
+			missized = missized || err != nil || sized && length != s.remaining
+			sized, s.remaining = true, length
+		case httphead.EqualFold(name, "Transfer-Encoding") && !http10:
+			for coding := range fields.Tokens("Transfer-Encoding") {
+				coded, chunked = true, httphead.EqualFold(coding, "chunked")
 			}
-			s.stage, s.remaining = inBody, length
-		case httphead.EqualFold(name, "Transfer-Encoding") && fields.HasToken("Transfer-Encoding", "chunked"):
-			s.stage = inChunkSize
-		case httphead.EqualFold(name, "Connection"):
-			s.final = !httphead.EqualFold(value, "keep-alive") && (s.final || fields.HasToken("Connection", "close"))
+		case !httphead.EqualFold(name, "Connection"):
+		case httphead.EqualFold(value, "keep-alive"):
+			keeps = true
+		default:
+			closes, keeps = fields.HasToken("Connection", "close"), fields.HasToken("Connection", "keep-alive")
 		}
+	}
+	s.final = closes || http10 && !keeps
+	switch {
+	case chunked:
+		s.stage = inChunkSize
+	case coded || !sized:
+		s.stage = inBodyUntilClose
+	case missized:
+		return errLength
+	default:
+		s.stage = inBody
 	}
 	return nil
 }
 
 // readFraming reads one of the lines around a chunked body's data.
 func (s *httpSession) readFraming(data []byte, seen int) (int, Part, error) {
-	end := bytes.IndexByte(data[seen:], '\n')
+	end := bytes.IndexByte(data[seen:min(len(data), maxHead)], '\n')
 	if end < 0 && len(data) < maxHead {
 		return 0, Part{}, nil
 	} else if end < 0 {
 		return 0, Part{}, errChunk
 	}
 	n := seen + end + 1
-	line := bytes.TrimRight(data[:n], "\r\n")
+	line := bytes.TrimSuffix(data[:n-1], []byte("\r"))
 	switch {
 	case s.stage == inTrailer:
 		return n, s.part(nil, len(line) == 0), nil
