@@ -3,6 +3,7 @@
 package catalogue
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -104,14 +105,22 @@ func Read(r io.Reader, limits Limits, options Options) (*Catalogue, error) {
 	return c, nil
 }
 
-func readText(r io.Reader, limits Limits) (string, error) {
+// readText returns the text with every line ending as LF. It never copies what it has read,
+// which may be most of the memory that an import takes.
+func readText(r io.Reader, limits Limits) ([]byte, error) {
 	limited := &io.LimitedReader{R: r, N: limits.Bytes + 1}
-	var text strings.Builder
-	_, err := io.Copy(&text, transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
+	rest, err := io.ReadAll(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
 	if err := cmp.Or(limits.CheckSize(limits.Bytes+1-limited.N), err); err != nil {
-		return "", err
+		return nil, err
 	}
-	return strings.ReplaceAll(strings.ReplaceAll(text.String(), "\r\n", "\n"), "\r", "\n"), nil
+	text := rest[:0]
+	for len(rest) > 0 {
+		line, after, found := bytes.Cut(rest, []byte("\r"))
+		if text, rest = append(text, line...), after; found && !bytes.HasPrefix(rest, []byte("\n")) {
+			text = append(text, '\n')
+		}
+	}
+	return text, nil
 }
 
 // A row is the cells of one lot, trimmed, or why they could not be told apart.
@@ -121,8 +130,12 @@ type row struct {
 	fault  error
 }
 
+// shortestRow is about the least that holds a lot. Room for the rows is made once, and this keeps
+// a file of blank lines from asking for much.
+const shortestRow = 20
+
 func (h *header) readRows(s *sheet, limit int) ([]row, error) {
-	var rows []row
+	rows := make([]row, 0, min(bytes.Count(s.text, []byte("\n")), len(s.text)/shortestRow, limit))
 	for {
 		cells, err := s.next()
 		if errors.Is(err, io.EOF) {

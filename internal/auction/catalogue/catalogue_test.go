@@ -1,18 +1,24 @@
 package catalogue_test
 
 import (
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 
 	"throng/internal/auction/catalogue"
+	"throng/internal/auction/money"
 	"throng/internal/auction/rules"
 )
 
@@ -234,6 +240,22 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+func TestALargeFileIsNotCopiedOverAndOver(t *testing.T) {
+	var text strings.Builder
+	text.WriteString("lot,title,start,ends_at,description\r\n")
+	for i := range 500 {
+		fmt.Fprintf(&text, "%d,Vase,10,2030-01-01T00:00Z,%s\r\n", i, strings.Repeat("a", 3000))
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := read(t, text.String(), "")
+	runtime.ReadMemStats(&after)
+	// Twice to read it, once for the CSV reader's rows and once for the lots.
+	if times := float64(after.TotalAlloc-before.TotalAlloc) / float64(text.Len()); err != nil || times > 6.5 {
+		t.Errorf("allocated %.1f times the file's size, %v", times, err)
+	}
+}
+
 func BenchmarkRead(b *testing.B) {
 	for _, lots := range []int{10_000, 100_000} {
 		text := many(lots)
@@ -248,12 +270,43 @@ func BenchmarkRead(b *testing.B) {
 	}
 }
 
+// tidily writes listings in the plainest form that a catalogue can have.
+func tidily(listings []rules.Listing) string {
+	rows := [][]string{{"lot", "title", "description", "image", "currency", "start", "reserve", "buy_now", "starts_at", "ends_at", "soft_close"}}
+	for _, l := range listings {
+		starts := ""
+		if l.StartsAt != 0 {
+			starts = l.StartsAt.Time().Format(time.RFC3339Nano)
+		}
+		rows = append(rows, []string{l.Lot, l.Title, l.Description, l.Image, l.Currency,
+			money.Decimal(l.Start, l.Currency), money.Decimal(l.Reserve, l.Currency), money.Decimal(l.BuyNow, l.Currency),
+			starts, l.EndsAt.Time().Format(time.RFC3339Nano), fmt.Sprint(l.SoftClose.Nanoseconds(), "ns")})
+	}
+	var text strings.Builder
+	_ = csv.NewWriter(&text).WriteAll(rows) // a Builder takes everything
+	return text.String()
+}
+
+// Neither line endings nor the way that a file arrives change what it means, and its lots,
+// written out plainly, read the same again.
 func FuzzRead(f *testing.F) {
 	f.Add(clean)
 	f.Add(many(2))
 	f.Add("lot,title,start,ends_at,starts_at,soft_close,image\n1,7\" disc,$5,3/25/30 6pm CET,1 Mar 2030,2 min,/a.png")
+	options, err := catalogue.ParseOptions("Europe/Berlin", "", "")
+	if err != nil {
+		f.Fatal(err)
+	}
 	f.Fuzz(func(t *testing.T, text string) {
-		c, err := read(t, text, "Europe/Berlin")
+		c, err := catalogue.Read(strings.NewReader(text), limits, options)
+		other := text
+		if utf8.ValidString(text) && !strings.Contains(text, "\r") {
+			other = strings.ReplaceAll(text, "\n", "\r\n")
+		}
+		again, errAgain := catalogue.Read(iotest.OneByteReader(strings.NewReader(other)), limits, options)
+		if !reflect.DeepEqual(again, c) || !reflect.DeepEqual(errAgain, err) {
+			t.Fatalf("whole: %+v, %v\nbyte by byte: %+v, %v", c, err, again, errAgain)
+		}
 		if err != nil {
 			if strings.Contains(err.Error(), "%!") && !strings.Contains(text, "%") {
 				t.Fatal(err)
@@ -264,6 +317,10 @@ func FuzzRead(f *testing.F) {
 			if err := listing.Check(); err != nil {
 				t.Fatalf("%+v: %v", listing, err)
 			}
+		}
+		plain := tidily(c.Listings)
+		if again, err = read(t, plain, "- - point"); err != nil || !slices.Equal(again.Listings, c.Listings) {
+			t.Fatalf("%+v, written as %q, became %+v, %v", c.Listings, plain, again, err)
 		}
 	})
 }

@@ -63,7 +63,7 @@ type header struct {
 
 // findHeader returns the first of the rows that name the most columns, under any separator,
 // and a sheet that continues after it.
-func findHeader(text string) (best header, rest *sheet) {
+func findHeader(text []byte) (best header, rest *sheet) {
 	separator := ','
 	for _, candidate := range ",;\t|" {
 		for s := newSheet(text, candidate); s.row < headerRows; {

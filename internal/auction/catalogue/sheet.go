@@ -1,11 +1,11 @@
 package catalogue
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 )
 
 // longestRow bounds the memory for a row, which is many times its length if it is all separators.
@@ -19,7 +19,7 @@ var (
 // A sheet yields the rows of a CSV text, numbered as a spreadsheet numbers them: blank rows
 // count, and a cell of several lines does not.
 type sheet struct {
-	text      string
+	text      []byte
 	separator rune
 	row       int // of the last result
 
@@ -29,7 +29,7 @@ type sheet struct {
 	given  int // how far reader has read
 }
 
-func newSheet(text string, separator rune) *sheet {
+func newSheet(text []byte, separator rune) *sheet {
 	s := &sheet{text: text, separator: separator}
 	s.restart()
 	return s
@@ -70,7 +70,7 @@ func (s *sheet) next() ([]string, error) {
 		s.reader.LazyQuotes = true
 		cells, err = s.reader.Read()
 		s.reader.LazyQuotes = false
-		if strings.Contains(strings.TrimSuffix(s.text[s.offset:s.reached()], "\n"), "\n") {
+		if bytes.ContainsRune(bytes.TrimSuffix(s.text[s.offset:s.reached()], []byte("\n")), '\n') {
 			err = csv.ErrQuote
 		}
 	}
