@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -62,17 +63,21 @@ func TestOnlyPlainRequestsAreAccepted(t *testing.T) {
 	}
 }
 
+func checkEveryCut(t *testing.T, head string) {
+	data := []byte(head + "more\r\n\r\n")
+	for seen := range min(len(head), 1000) {
+		if early, got := End(data[:seen], 0), End(data, seen); early != 0 || got != len(head) {
+			t.Fatalf("%q cut at %d: ends at %d, then at %d", head, seen, early, got)
+		}
+		if NotRequest(data[:seen+1], seen) || NotRequest(data[:seen+1], 0) {
+			t.Fatalf("%q is taken for another protocol", data[:seen+1])
+		}
+	}
+}
+
 func TestTheEndIsFoundWhereverInputIsCut(t *testing.T) {
 	for head := range requests {
-		data := []byte(head + "more\r\n\r\n")
-		for seen := range len(head) {
-			if early, got := End(data[:seen], 0), End(data, seen); early != 0 || got != len(head) {
-				t.Fatalf("%q cut at %d: ends at %d, then at %d", head, seen, early, got)
-			}
-			if NotRequest(data[:seen+1], seen) {
-				t.Fatalf("%q is taken for another protocol", data[:seen+1])
-			}
-		}
+		checkEveryCut(t, head)
 	}
 }
 
@@ -137,6 +142,8 @@ func headerOf(f Fields) http.Header {
 	return h
 }
 
+var blankLine = regexp.MustCompile(`(?s)^.*?\n\r?\n`)
+
 func FuzzRequestAgainstNetHTTP(f *testing.F) {
 	for head := range requests {
 		f.Add(head)
@@ -151,10 +158,14 @@ func FuzzRequestAgainstNetHTTP(f *testing.F) {
 
 	f.Fuzz(func(t *testing.T, data string) {
 		head := data[:End([]byte(data), 0)]
+		if first := blankLine.FindString(data); head != first {
+			t.Fatalf("the head ends after %q, and not after %q", head, first)
+		}
 		ours, ok := ParseRequest([]byte(head))
 		if !ok {
 			return
 		}
+		checkEveryCut(t, head)
 		client, conn := net.Pipe()
 		defer client.Close()
 		listener <- conn

@@ -2,7 +2,9 @@ package money_test
 
 import (
 	"errors"
-	"strconv"
+	"fmt"
+	"math/big"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -80,28 +82,59 @@ func TestEveryCurrencyReadsItsOwnSpellings(t *testing.T) {
 	}
 }
 
+var (
+	notDigit = regexp.MustCompile(`\D`)
+	// lastMark finds the last point or comma before a digit, and all that follows it.
+	lastMark = regexp.MustCompile(`(?s)^(.*)([.,])\p{Cf}*(\d.*)$`)
+)
+
+// readings returns what text is worth in minor units if its last mark comes before the
+// decimals, and if there are none. A reading that the text or the file's mark rules out is nil.
+func readings(text string, digits int, mark money.Mark) (decimal, whole *big.Rat) {
+	worth := func(decimals int) *big.Rat {
+		r, _ := new(big.Rat).SetString(fmt.Sprintf("%s.0e%d", notDigit.ReplaceAllString(text, ""), digits-decimals))
+		return r
+	}
+	parts := lastMark.FindStringSubmatch(text)
+	if parts == nil {
+		return nil, worth(0)
+	}
+	before, found, after := notDigit.ReplaceAllString(parts[1], ""), money.Mark(parts[2][0]), notDigit.ReplaceAllString(parts[3], "")
+	switch {
+	case before == "": // .50, or kr.50
+	case strings.Contains(strings.TrimLeftFunc(parts[1], func(r rune) bool { return r < '0' || r > '9' }), parts[2]):
+		return nil, worth(0)
+	case len(after) != 3, before[0] == '0', len(before) <= 3 && found == mark:
+		return worth(len(after)), nil
+	case len(before) <= 3 && mark != money.Unknown:
+		return nil, worth(0)
+	}
+	return worth(len(after)), worth(0)
+}
+
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"0.60", "1,250.00", "1.250,00 €", "$1,250", ",5", "40,-", "1’250"} {
+	for _, seed := range []string{"0.60", "1,250.00", "1.250,00 €", "$1,250", ",5", "40,-", "1’250", "1,00,000"} {
 		f.Add(seed, uint8(0))
 		f.Add(seed, uint8(5))
 	}
 	f.Fuzz(func(t *testing.T, text string, choice uint8) {
-		code := []string{"USD", "EUR", "JPY", "KWD"}[choice%4]
-		minor, err := money.Parse(text, code, []money.Mark{money.Unknown, money.Point, money.Comma}[choice/4%3])
+		code, mark := []string{"USD", "EUR", "JPY", "KWD"}[choice%4], []money.Mark{money.Unknown, money.Point, money.Comma}[choice/4%3]
+		minor, err := money.Parse(text, code, mark)
 		if err != nil {
 			return
 		}
-		typed := strings.Map(func(r rune) rune {
-			if r < '0' || r > '9' {
-				return -1
-			}
-			return r
-		}, text)
-		if minor < 0 || minor > money.Max || strings.Trim(typed, "0") != strings.Trim(strconv.FormatInt(minor, 10), "0") {
-			t.Fatalf("%q became %d", text, minor)
+		digits, _ := money.Digits(code)
+		is := func(r *big.Rat) bool { return r != nil && r.Cmp(big.NewRat(minor, 1)) == 0 }
+		if decimal, whole := readings(text, digits, mark); minor > money.Max || !is(decimal) && !is(whole) {
+			t.Fatalf("%q became %d in %s, and is %v or %v", text, minor, code, decimal, whole)
 		}
-		if again, err := money.Parse(money.Decimal(minor, code), code, money.Point); again != minor || err != nil {
-			t.Fatalf("%d came back as %d, %v", minor, again, err)
+		for _, spelt := range []string{money.Decimal(minor, code), money.Display(minor, code)} {
+			swapped := strings.NewReplacer(".", ",", ",", ".").Replace(spelt)
+			for mark, text := range map[money.Mark]string{money.Point: spelt, money.Comma: swapped} {
+				if again, err := money.Parse(text, code, mark); again != minor || err != nil {
+					t.Fatalf("%d came back from %q as %d, %v", minor, text, again, err)
+				}
+			}
 		}
 	})
 }

@@ -2,6 +2,8 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/binary"
 	"errors"
 	"reflect"
 	"strings"
@@ -67,17 +69,44 @@ func TestLongTextIsCutBetweenCharacters(t *testing.T) {
 
 // Each message has one spelling, so whatever is accepted must be written back the same.
 func FuzzFrames(f *testing.F) {
+	const limit = 300
+	var all []byte
 	for _, m := range samples() {
 		f.Add(m.Append(nil))
+		all = m.Append(all)
 	}
+	f.Add(all)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		kind, payload, size, err := Next(data, DefaultLimit)
-		m := New(kind)
-		if err != nil || size == 0 || m == nil || m.Parse(payload) != nil {
-			return
-		}
-		if again := m.Append(nil); !bytes.Equal(again, data[:size]) {
-			t.Errorf("% x became % x", data[:size], again)
+		reused := map[Type]Message{} // as a server's are
+		for {
+			kind, payload, size, err := Next(data, limit)
+			for n := range min(len(data), limit) + 1 {
+				var wantErr error
+				wantSize := 0
+				if n > 0 && data[0] != 1 {
+					wantErr = ErrVersion
+				} else if n >= 6 {
+					if length := binary.BigEndian.Uint32(data[2:]); length > limit-6 {
+						wantErr = ErrTooLong
+					} else if n >= 6+int(length) {
+						wantSize = 6 + int(length)
+					}
+				}
+				if _, _, got, gotErr := Next(data[:n], limit); got != wantSize || gotErr != wantErr || (got > 0 || gotErr != nil) && (got != size || gotErr != err) {
+					t.Fatalf("% x: %d, %v; want %d, %v, and all of it gives %d, %v", data[:n], got, gotErr, wantSize, wantErr, size, err)
+				}
+			}
+			if size == 0 {
+				return
+			}
+			if m := New(kind); m != nil {
+				reused[kind] = cmp.Or(reused[kind], New(kind))
+				err, errReused := m.Parse(payload), reused[kind].Parse(payload)
+				if err != errReused || err == nil && (!bytes.Equal(m.Append(nil), data[:size]) || !reflect.DeepEqual(m, reused[kind])) {
+					t.Fatalf("% x became %+v, %v, and in a used message %+v, %v", data[:size], m, err, reused[kind], errReused)
+				}
+			}
+			data = data[size:]
 		}
 	})
 }

@@ -1,6 +1,10 @@
 package audio
 
 import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -50,4 +54,58 @@ func TestOtherFilesAreRefusedByName(t *testing.T) {
 			t.Errorf("%q: %v, want %q", file, err, want)
 		}
 	}
+}
+
+func chunk(id, body string) string {
+	return id + string(binary.LittleEndian.AppendUint32(nil, uint32(len(body)))) + body + "\x00"[:len(body)%2]
+}
+
+// byTheBook reads a WAV file's chunks in turn, up to its samples. It has no Frame if there are none.
+func byTheBook(file string) (clip Clip) {
+	in := bytes.NewBufferString(file)
+	for in.Next(12); ; {
+		var head struct {
+			ID   [4]byte
+			Size uint32
+		}
+		if binary.Read(in, binary.LittleEndian, &head) != nil {
+			return Clip{}
+		}
+		isData := string(head.ID[:]) == "data" && clip.Frame > 0
+		if isData && head.Size == 0 {
+			head.Size = math.MaxUint32
+		}
+		body := in.Next(int(min(head.Size, uint32(in.Len()))))
+		in.Next(int(head.Size % 2))
+		var format struct {
+			Tag, Channels uint16
+			Rate, _       uint32
+			Frame, _      uint16
+		}
+		if isData {
+			clip.Samples = body[:len(body)-len(body)%clip.Frame]
+			return clip
+		} else if string(head.ID[:]) == "fmt " && binary.Read(bytes.NewReader(body), binary.LittleEndian, &format) == nil {
+			clip = Clip{ByteRate: int(format.Rate) * int(format.Frame), Frame: int(format.Frame)}
+		}
+	}
+}
+
+// Any bytes are refused or read as another reader does; and as samples or tags, they pass unharmed.
+func FuzzWAV(f *testing.F) {
+	f.Add(pcm+data, "odd")
+	f.Add(chunk("JUNK", "abc")+pcm+"data\xff\xff\xff\xff12345", data)
+	f.Add(chunk("fmt ", "\xfe\xff"+stereo+"--------\x03\x00")+data, pcm)
+	f.Fuzz(func(t *testing.T, content, tag string) {
+		if clip, err := Parse("a.wav", []byte(riff+content), 0); err == nil {
+			want, step := byTheBook(riff+content), clip.Bytes(20*time.Millisecond)
+			if !reflect.DeepEqual(clip, want) || step <= 0 || step%clip.Frame != 0 || clip.Seconds(step) <= 0 {
+				t.Fatalf("got %+v in steps of %d, want %+v", clip, step, want)
+			}
+		}
+		clip, err := Parse("a.wav", []byte(riff+chunk("LIST", tag)+pcm+chunk("data", "1234"+content)+chunk("id3 ", tag)), 0)
+		if want := "1234" + content[:len(content)/4*4]; err != nil || string(clip.Samples) != want || clip.ByteRate != 32000 {
+			t.Fatalf("got %+v, %v; want the samples %q", clip, err, want)
+		}
+	})
 }

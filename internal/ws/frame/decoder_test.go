@@ -2,6 +2,8 @@ package frame_test
 
 import (
 	"bytes"
+	"errors"
+	"io"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -166,6 +168,42 @@ func TestCuttingInputNeverChangesItsMeaning(t *testing.T) {
 	}
 }
 
+// byTheBook applies RFC 6455, section 5, to the frames that another codec reads. It stops at
+// the first violation, or at a frame that is cut short, which may or may not show one yet.
+func byTheBook(stream string, fromClient bool) (whole []wstest.Frame, broken, cutShort bool) {
+	var open *wstest.Frame
+	for in := strings.NewReader(stream); in.Len() > 0; {
+		before := in.Len()
+		f, err := wstest.ReadFrame(in, fromClient)
+		if err != nil {
+			cutShort = errors.Is(err, io.ErrUnexpectedEOF)
+			return whole, !cutShort, cutShort
+		}
+		shortest := len(f.Unmasked())
+		if fromClient {
+			shortest = len(f.Masked())
+		}
+		switch {
+		case f.Reserved != 0 || before-in.Len() != shortest:
+			return whole, true, false
+		case f.Op >= wstest.Close && f.Op <= wstest.Pong && !f.More && len(f.Payload) <= 125:
+			whole = append(whole, f)
+			continue
+		case open == nil && (f.Op == wstest.Text || f.Op == wstest.Binary):
+			open = &wstest.Frame{Op: f.Op}
+		case open == nil || f.Op != wstest.Continuation:
+			return whole, true, false
+		}
+		if open.Payload += f.Payload; len(open.Payload) > limit {
+			return whole, true, false
+		}
+		if !f.More {
+			whole, open = append(whole, *open), nil
+		}
+	}
+	return whole, false, false
+}
+
 func FuzzDecoder(f *testing.F) {
 	for seed := range uint64(8) {
 		stream, _ := conversation(rand.New(rand.NewPCG(seed, 1)), seed%2 == 0)
@@ -173,17 +211,26 @@ func FuzzDecoder(f *testing.F) {
 	}
 	f.Add("\x82\x7f\x00\x00\x00\x00\x00\x01\x00\x00abc", false, uint16(5))
 	f.Fuzz(func(t *testing.T, stream string, fromClient bool, cut uint16) {
-		want := decode(t, stream, fromClient)
-		if got := decode(t, stream, fromClient, int(cut)%(len(stream)+1)); !reflect.DeepEqual(got, want) {
-			t.Fatalf("cut: got %v, want %v", got, want)
+		got := decode(t, stream, fromClient)
+		if whole, broken, cutShort := byTheBook(stream, fromClient); !slices.Equal(got.whole, whole) || !cutShort && broken != (got.code != 0) {
+			t.Fatalf("got %v and code %d, want %v and a violation: %t", got.whole, got.code, whole, broken)
 		}
-		if !strings.HasPrefix(stream, want.wire) {
+		if !strings.HasPrefix(stream, got.wire) {
 			t.Fatal("the pieces are not the input")
 		}
 		in := strings.NewReader(stream)
-		for _, end := range want.ends {
+		for _, end := range got.ends {
 			if _, err := wstest.ReadFrame(in, fromClient); err != nil || len(stream)-in.Len() != end {
 				t.Fatalf("a frame ends at %d, but for another codec at %d (%v)", end, len(stream)-in.Len(), err)
+			}
+		}
+		var bytewise []int
+		for at := range min(len(stream), 64) {
+			bytewise = append(bytewise, at)
+		}
+		for _, cuts := range [][]int{{int(cut) % (len(stream) + 1)}, bytewise} {
+			if again := decode(t, stream, fromClient, cuts...); !reflect.DeepEqual(again, got) {
+				t.Fatalf("cut at %v: got %v, want %v", cuts, again, got)
 			}
 		}
 	})
