@@ -3,13 +3,19 @@ package redisconn_test
 import (
 	"context"
 	"errors"
+	"io"
+	"net"
+	"net/url"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"throng/internal/redisconn"
 	"throng/internal/testenv"
 	"throng/internal/testenv/redistest"
+	"throng/internal/wstest"
 )
 
 func open(t *testing.T, url string) *redisconn.Conn {
@@ -82,10 +88,117 @@ func TestFollowsASentinelFailover(t *testing.T) {
 	}
 }
 
+// A relay stands for a name or a proxy. It leads new connections to one address.
+type relay struct {
+	addr   string
+	target atomic.Pointer[string]
+	muted  atomic.Int64 // connections up to this number get no more answers
+	count  atomic.Int64
+}
+
+func newRelay(t *testing.T, target string) *relay {
+	l := wstest.Listen(t)
+	r := &relay{addr: l.Addr().String()}
+	r.target.Store(&target)
+	go func() {
+		for near, err := l.Accept(); err == nil; near, err = l.Accept() {
+			go r.carry(near, r.count.Add(1))
+		}
+	}()
+	return r
+}
+
+func (r *relay) carry(near net.Conn, number int64) {
+	defer near.Close()
+	far, err := net.Dial("tcp", *r.target.Load())
+	if err != nil {
+		return
+	}
+	defer far.Close()
+	go func() {
+		buffer := make([]byte, 4096)
+		for n, err := far.Read(buffer); err == nil && number > r.muted.Load(); n, err = far.Read(buffer) {
+			_, _ = near.Write(buffer[:n]) // the copy below notices an end
+		}
+	}()
+	_, _ = io.Copy(far, near)
+}
+
+func TestLeavesAMasterThatBecameAReplica(t *testing.T) {
+	t.Parallel()
+	old, promoted := redistest.Start(t), redistest.Start(t)
+	name := newRelay(t, old.Addr)
+	conn := open(t, "redis://"+name.addr)
+	awaitWrite(t, conn, "before")
+	name.target.Store(&promoted.Addr)
+	host, port, _ := net.SplitHostPort(promoted.Addr)
+	old.Do("REPLICAOF", host, port)
+	awaitWrite(t, conn, "after")
+}
+
+func TestReplacesASilentConnectionToSentinel(t *testing.T) {
+	t.Parallel()
+	set := redistest.StartSentinel(t)
+	path := newRelay(t, set.Sentinel.Addr)
+	conn := open(t, "redis://"+path.addr+"?master_set=throng&write_timeout=500ms")
+	awaitWrite(t, conn, "before")
+	path.muted.Store(path.count.Load())
+	set.Master.Kill() // the announcement is lost
+	awaitWrite(t, conn, "after")
+}
+
+func TestTLS(t *testing.T) {
+	t.Parallel()
+	ca := testenv.NewCA(t)
+	server := redistest.StartTLS(t, ca, "127.0.0.1")
+	_, port, _ := net.SplitHostPort(server.TLSAddr)
+	trust := "?tls_ca=" + url.QueryEscape(ca.RootFile())
+	conn := open(t, "rediss://"+server.TLSAddr+trust)
+	awaitWrite(t, conn, "before")
+	server.Restart()
+	awaitWrite(t, conn, "after")
+
+	for what, url := range map[string]string{
+		"an unknown authority": "rediss://" + server.TLSAddr,
+		"another name":         "rediss://localhost:" + port + trust,
+	} {
+		conn := open(t, url)
+		testenv.Eventually(t, "the refusal of "+what, func() bool {
+			err := write(conn, "k")
+			if err == nil {
+				t.Fatalf("wrote to a server with %s", what)
+			}
+			return strings.Contains(err.Error(), "certificate")
+		})
+	}
+}
+
+// Sentinel is reached as localhost, and gives the master's address as 127.0.0.1.
+func TestANodeMayShowItsOwnNameOrTheURLs(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"localhost", "127.0.0.1"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			ca := testenv.NewCA(t)
+			sentinel := redistest.StartTLSSentinel(t, ca, "localhost", redistest.StartTLS(t, ca, name))
+			_, port, _ := net.SplitHostPort(sentinel.TLSAddr)
+			awaitWrite(t, open(t, "rediss://localhost:"+port+"?master_set=throng&tls_ca="+url.QueryEscape(ca.RootFile())), "k")
+		})
+	}
+}
+
+func TestUnixSocket(t *testing.T) {
+	t.Parallel()
+	socket := filepath.Join(t.TempDir(), "s")
+	redistest.Start(t, "unixsocket "+socket)
+	awaitWrite(t, open(t, "unix://"+socket), "k")
+}
+
 func TestRefusesABadURLWithoutQuotingItsPassword(t *testing.T) {
 	for _, url := range []string{
 		"", "127.0.0.1:6379", "redis:hunter2", "http://:hunter2@127.0.0.1", "redis://:hunter2%@127.0.0.1",
-		"redis://:1/hunter2@127.0.0.1", "redis://:hunter2@127.0.0.1/zero",
+		"redis://:1/hunter2@127.0.0.1", "redis://:hunter2@127.0.0.1/zero", "redis://:hunter2@127.0.0.1?tls_ca=ca.pem",
+		"rediss://:hunter2@127.0.0.1?tls_ca=absent.pem", "rediss://:hunter2@127.0.0.1?tls_ca=redisconn.go",
 	} {
 		if _, err := redisconn.Open(url); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: %v", url, err)

@@ -52,8 +52,8 @@ func (ca *CA) sign(template *x509.Certificate) tls.Certificate {
 	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: leaf}
 }
 
-// Issue returns a new certificate for a host name or an IP address.
-func (ca *CA) Issue(name string) tls.Certificate {
+// issue returns a new certificate for a host name or an IP address.
+func (ca *CA) issue(name string) tls.Certificate {
 	if ip := net.ParseIP(name); ip != nil {
 		return ca.sign(&x509.Certificate{IPAddresses: []net.IP{ip}})
 	}
@@ -62,7 +62,7 @@ func (ca *CA) Issue(name string) tls.Certificate {
 
 // Server returns the settings of a server with a new certificate for name.
 func (ca *CA) Server(name string) *tls.Config {
-	return &tls.Config{Certificates: []tls.Certificate{ca.Issue(name)}}
+	return &tls.Config{Certificates: []tls.Certificate{ca.issue(name)}}
 }
 
 // Client returns the settings of a client that trusts only this CA.
@@ -81,7 +81,7 @@ func (ca *CA) RootFile() string {
 
 // IssueFiles writes a new certificate for name, and its key, in PEM.
 func (ca *CA) IssueFiles(name, certFile, keyFile string) *x509.Certificate {
-	issued := ca.Issue(name)
+	issued := ca.issue(name)
 	key, err := x509.MarshalPKCS8PrivateKey(issued.PrivateKey)
 	ca.must(err)
 	ca.write(certFile, "CERTIFICATE", issued.Leaf.Raw)

@@ -23,6 +23,8 @@ import (
 type Server struct {
 	// Addr is its host and port, which a restart keeps.
 	Addr string
+	// TLSAddr is a second one, for TLS, if StartTLS made it.
+	TLSAddr string
 
 	t       testing.TB
 	program string
