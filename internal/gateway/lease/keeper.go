@@ -8,6 +8,7 @@
 package lease
 
 import (
+	"context"
 	"crypto/rand"
 	"log/slog"
 	"strings"
@@ -84,12 +85,13 @@ func Start(conn *redisconn.Conn, ledger *pool.Ledger, log *slog.Logger) *Keeper 
 }
 
 func start(conn *redisconn.Conn, ledger *pool.Ledger, log *slog.Logger, t timing) *Keeper {
-	urgent, stopped := ledger.RequireLeases(), make(chan struct{})
+	urgent := ledger.RequireLeases()
+	stopped, stop := context.WithCancel(context.Background())
 	k := &Keeper{
-		ledger: ledger, log: log, stop: sync.OnceFunc(func() { close(stopped) }), recorded: map[string]int{},
+		ledger: ledger, log: log, stop: stop, recorded: map[string]int{},
 		store: store{conn: conn, script: rueidis.NewLuaScript(source), timing: t, node: rand.Text()},
 	}
-	k.running.Go(func() { k.run(urgent, stopped) })
+	k.running.Go(func() { k.run(stopped, urgent) })
 	return k
 }
 
@@ -109,22 +111,22 @@ func (k *Keeper) Status() Status {
 	return status
 }
 
-func (k *Keeper) run(urgent, stopped <-chan struct{}) {
+func (k *Keeper) run(stopped context.Context, urgent <-chan struct{}) {
 	renewal := time.NewTicker(k.store.timing.renew)
 	defer renewal.Stop()
-	for all := true; ; {
+	// While Redis is silent a renewal is always due, and the select could go on choosing it.
+	for all := true; stopped.Err() == nil; {
 		k.renew(all)
 		time.Sleep(k.store.timing.pause)
 		select {
-		case <-stopped:
-			k.resign()
-			return
+		case <-stopped.Done():
 		case <-renewal.C:
 			all = true
 		case <-urgent:
 			all = false
 		}
 	}
+	k.resign()
 }
 
 func (k *Keeper) renew(all bool) {

@@ -1,13 +1,17 @@
 package lease
 
 import (
+	"log/slog"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"throng/internal/gateway/pool"
+	"throng/internal/redisconn"
 	"throng/internal/testenv"
 	"throng/internal/testenv/redistest"
+	"throng/internal/wstest"
 )
 
 func queueing(warm int) pool.Options { return pool.Options{Warm: warm, Queue: 100} }
@@ -56,8 +60,8 @@ func TestOnCluster(t *testing.T) {
 
 func TestThroughASentinelFailover(t *testing.T) {
 	t.Parallel()
-	set := redistest.StartSentinel(t)
-	share(t, set.URL(), func(nodes []*node) {
+	set := redistest.StartSentinel(t, account)
+	share(t, strings.Replace(set.URL(), "//", "//throng:secret@", 1), func(nodes []*node) {
 		set.Master.Kill()
 		for _, n := range nodes {
 			n.awaitStatus("the promoted replica, which may have missed claims", func(s Status) bool { return s.Settling })
@@ -179,6 +183,28 @@ func TestStopReturnsLeasesAtOnce(t *testing.T) {
 	n.keeper.Stop()
 	if fields, _ := redis.Do("HLEN", key).AsInt64(); fields != 1 || !lapsed(n.keeper.Status()) {
 		t.Errorf("left %d fields and %+v", fields, n.keeper.Status())
+	}
+}
+
+func TestStopBeginsNoFurtherRenewalWhileRedisIsSilent(t *testing.T) {
+	t.Parallel()
+	silent := wstest.Listen(t)
+	conn, err := redisconn.Open("redis://" + silent.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	defer silent.Close()
+	times := timing{renew: time.Millisecond, call: 10 * time.Millisecond}
+	for range 20 {
+		k := start(conn, pool.NewLedger(), slog.New(slog.DiscardHandler), times)
+		testenv.Eventually(t, "a failed call", func() bool { return k.Status().Failures > 0 })
+		k.stop()
+		before := k.Status().Failures
+		k.Stop()
+		if more := k.Status().Failures - before; more > 1 {
+			t.Fatalf("it waited out %d renewals, though only one was under way", more)
+		}
 	}
 }
 

@@ -12,8 +12,9 @@ import (
 	"throng/internal/testenv/redistest"
 )
 
-// account is the least that docs/cluster.md says a Redis user needs.
-const account = "user throng on >secret ~throng:seats:* +@connection +cluster|slots +cluster|shards +eval +evalsha +time +info +hget +hset +hdel +hrandfield"
+// account is what docs/cluster.md says a Redis user needs.
+const account = "user throng on >secret ~throng:seats:* ~throng:backends:* +@connection +cluster|slots +cluster|shards +role " +
+	"+eval +evalsha +time +info +get +set +hget +hset +hdel +hrandfield"
 
 func newStore(t *testing.T, redis *redistest.Server, name string, timing timing) *store {
 	conn, err := redisconn.Open("redis://throng:secret@" + redis.Addr)
