@@ -269,17 +269,24 @@ func (k *link) onDeadline() {
 	case k.phase == checking:
 		k.checkFailed()
 	case k.phase == settling:
+		k.suspectSilence()
 		k.endSettling(false)
 	case s != nil && s.awaitsAnswer() && (k.conn.Queued() > 0 || s.end.Conn().Full()):
 		// Our Close or its answer is behind output, which the stall timeout watches.
 		k.conn.SetDeadline(k.gateway.limits.ReplyTimeout)
 	case s != nil:
+		k.suspectSilence()
 		s.finish(BackendVanished, frame.InternalError, "the backend did not answer the Close within reply_timeout")
 		k.hangUp()
 	default:
+		k.suspectSilence()
 		k.hangUp()
 	}
 }
+
+// suspectSilence asks for a probe. In a pool with no ready connections, nothing
+// else would show that the backend is cut off before a client has waited for it.
+func (k *link) suspectSilence() { k.seat.Backend.Report(pool.Suspect, nil) }
 
 func (k *link) OnClose(_ *engine.Conn, err error) {
 	if a := k.admission; a != nil {

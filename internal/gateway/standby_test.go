@@ -158,3 +158,29 @@ func TestOverloadGetsCheapRefusalsAndFewDials(t *testing.T) {
 		t.Errorf("%d dials within %v", b.Counts().Dials, took)
 	}
 }
+
+func TestABackendThatIsSilentAtASessionsEndIsProbed(t *testing.T) {
+	type ending struct {
+		mode     string
+		vanishes bool
+	}
+	each(t, map[string]ending{
+		"no answer to the client's Close": {direct, false},
+		"no answer to our Close":          {direct, true},
+		"no acknowledgement of a reset":   {"mode = 'reuse'\nwarm = 0\nreset = {send = '{nonce}', expect = '{nonce}', timeout = '50ms'}", false},
+		"a reply missing":                 {stateless + "\nwarm = 0", false},
+	}, func(t *testing.T, e ending) {
+		s := servertest.NewScript(t, e.mode, "limits = {reply_timeout = '50ms', close_timeout = '50ms'}")
+		client := s.Ask("/stt")
+		s.Accept()
+		client.Upgraded()
+		if e.vanishes {
+			client.Reset()
+		} else {
+			client.Send(text("audio"), wstest.CloseFrame(1000, ""))
+		}
+		probe, _ := s.Dialled()
+		probe.Reset()
+		s.AwaitHealth(false)
+	})
+}
