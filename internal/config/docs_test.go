@@ -33,27 +33,49 @@ func leaves(table reflect.Value, prefix string, visit func(name string, value re
 	}
 }
 
-// skeleton has the defaults, and one element in each list.
+// furnish gives each list of tables below table one element, with its defaults.
+func furnish(table reflect.Value) {
+	for i := range keysOf(table.Type()) {
+		field := table.Field(i)
+		if tableIn(field.Type()) == nil {
+			continue
+		}
+		if field.Kind() == reflect.Slice {
+			field.Set(reflect.MakeSlice(field.Type(), 1, 1))
+			field = field.Index(0)
+		}
+		if d, ok := field.Addr().Interface().(defaulter); ok {
+			d.setDefaults()
+		}
+		furnish(field)
+	}
+}
+
+// skeleton has the defaults, and so every key that there is.
 func skeleton() *Config {
 	c := Default()
-	c.Listeners, c.Routes, c.Pools = make([]Listener, 1), make([]Route, 1), []Pool{DefaultPool("")}
-	c.Pools[0].Backends, c.Listeners[0].TLS.More = make([]Backend, 1), make([]KeyPair, 1)
-	c.Auction.Steps = make([]Step, 1)
+	furnish(reflect.ValueOf(c).Elem())
 	c.normalize()
 	return c
 }
 
 func TestReferenceListsEveryKeyWithItsDefault(t *testing.T) {
 	rows := map[string]string{}
-	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z_.]+)` \\| ([^|]+) \\|").FindAllStringSubmatch(reference(t), -1) {
+	for _, row := range regexp.MustCompile("(?m)^\\| `([^-`][^`]*)` \\| ([^|]+) \\|").FindAllStringSubmatch(reference(t), -1) {
 		if _, twice := rows[row[1]]; twice {
 			t.Errorf("%s has two rows", row[1])
 		}
 		rows[row[1]] = row[2]
 	}
+	_, bare := Parse("t.toml", []byte("listener = [{}]\nroute = [{}]\npool = [{backends = [{}]}]"))
 	leaves(reflect.ValueOf(skeleton()).Elem(), "", func(name string, value reflect.Value) {
 		got, want := rows[name], "`"+show(value.Interface())+"`"
-		if unset := got == "none" || got == "required"; got != want && (!unset || !value.IsZero()) {
+		if strings.Contains(bare.Error(), " "+name+": missing") {
+			want = "required"
+		} else if got == "none" && value.IsZero() && value.Kind() != reflect.Bool {
+			want = got
+		}
+		if got != want {
 			t.Errorf("%s: the reference gives the default as %q, the code as %s", name, got, want)
 		}
 		delete(rows, name)

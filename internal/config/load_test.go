@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 )
@@ -139,10 +140,12 @@ func TestUnitsReadWhatTheyWrite(t *testing.T) {
 	})
 }
 
-// Any input gives either a valid configuration or a list of problems, one to a line.
+// Any input gives either a valid configuration or a list of problems, one to a line, and gives
+// the same when the TOML library has laid it out afresh.
 func FuzzParse(f *testing.F) {
 	f.Add(sample(f))
 	f.Add("[[pool]]\n[[pool.backends]]\n\"\\n\" = [[1], {a.b = 2}]\n[route.path]")
+	f.Add("trusted_proxies = ['::1']\nauction = {rate = 2.5, steps = [{from = 0, step = 1}]}\nroute = [{path = '/a/', service = 'auction', rate.connects = '5/10s'}]")
 	f.Fuzz(func(t *testing.T, text string) {
 		c, err := Parse("t.toml", []byte(text))
 		if err == nil {
@@ -151,6 +154,14 @@ func FuzzParse(f *testing.F) {
 			}
 		} else if e, ok := errors.AsType[*Error](err); !ok || len(e.Problems) != strings.Count(e.Error(), "\n")+1 {
 			t.Fatalf("malformed error: %q", err)
+		}
+		var tree map[string]any
+		if strings.Contains(text, "\r") || toml.Unmarshal([]byte(text), &tree) != nil {
+			return
+		}
+		afresh, _ := toml.Marshal(tree)
+		if again, errAgain := Parse("t.toml", afresh); len(afresh) <= int(maxFileSize) && !reflect.DeepEqual(again, c) {
+			t.Fatalf("got %+v, %v\nbut from %q: %+v, %v", c, err, afresh, again, errAgain)
 		}
 	})
 }
