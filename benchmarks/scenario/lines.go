@@ -38,7 +38,7 @@ func lines(name string, service peer.Service, n, rounds int) Scenario {
 
 // linesDense has many lines in each read, which is when buffering their replies pays.
 func linesDense() Scenario {
-	s := lines("lines-dense", peer.Lines, 100, 1)
+	s := lines("lines-dense", peer.Lines, 100, 3)
 	s.Columns = []sheet.Figure{rate, linesPerCPU, mean, p99, unsent, unanswered, failures}
 	s.Duration, s.Isolated = 2*time.Second, false
 	s.Measure = func(t *rig.Trial) (sheet.Figures, error) {

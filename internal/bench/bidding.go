@@ -42,14 +42,14 @@ func newBidding(s *shard) *bidding {
 	b := &bidding{exchange: newExchange(s), sale: s.job.Plan.Sale}
 	b.compose, b.single, b.quota = b.bid, true, b.sale.Bids
 	s.protocol = wire.Auction(b.greeting)
-	for id := s.first; id < b.plan.Connections; id += s.stride {
-		lot := &b.sale.Before[b.sale.LotOf(id)]
+	for i := range s.share.Among(b.plan.Connections) {
+		lot := &b.sale.Before[b.sale.LotOf(s.share.Connection(i))]
 		b.places = append(b.places, place{least: lot.Minimum, seq: lot.Seq})
 	}
 	return b
 }
 
-func (b *bidding) place(l *link) *place { return &b.places[l.id/b.stride] }
+func (b *bidding) place(l *link) *place { return &b.places[b.share.Index(l.id)] }
 func (b *bidding) watches(id int) bool  { return id >= b.plan.senders() }
 
 func (b *bidding) greeting(id int) []byte {

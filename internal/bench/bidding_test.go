@@ -64,7 +64,7 @@ func tamper(t *testing.T, address string, change func(codec.Message) codec.Messa
 
 func TestBidsAgreeWithTheAuction(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct{ lots, processes int }{{1, 1}, {6, 1}, {4, 2}} {
+	for _, c := range []struct{ lots, processes int }{{1, 1}, {6, 1}, {4, 4}} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			t.Parallel()
 			s, plan := openSale(t, front.Options{})

@@ -6,15 +6,17 @@ import (
 	"net/netip"
 	"sync"
 
+	"throng/internal/bench/pace"
 	"throng/internal/bench/report"
 	"throng/internal/descriptors"
 )
 
 // A crew is the generators of one run.
 type crew struct {
-	members []member // nil once one has failed
-	tallies []tally
-	loops   int // in all
+	members        []member // nil once one has failed
+	tallies        []tally
+	loops          int // in all
+	diallingShifts int
 }
 
 // processesFor returns how many processes hold that many connections under a
@@ -29,7 +31,8 @@ func newCrew(plan Plan, address netip.AddrPort, options *Options) (*crew, error)
 	cores := options.Cores
 	processes := cmp.Or(plan.Processes, processesFor(plan.Connections, descriptors.Limit(), cores))
 	j := job{Plan: plan, Address: address, Of: processes, Loops: max(min(cores, plan.Connections)/processes, 1)}
-	c := &crew{tallies: make([]tally, processes), loops: processes * j.Loops}
+	j.Shifts = pace.Shifts(processes*j.Loops, cores)
+	c := &crew{tallies: make([]tally, processes), loops: processes * j.Loops, diallingShifts: j.diallingShifts()}
 	if processes == 1 {
 		g, err := newGenerator(j, options.Log)
 		if err != nil {

@@ -23,18 +23,23 @@ type dialer struct {
 	address string
 	alarm   *engine.Alarm
 	window  pace.Window
+	// Any goroutine may read these two.
+	shift      int // whose order to connect is for this dialer
+	allDialled chan struct{}
 
 	start, took  time.Duration
 	next         int // the first link not yet dialled
 	pending      int // first dials under way
 	retrying     int // those of them that have stalled
 	failingSince time.Duration
+	gaveUp       bool
 }
 
 func (d *dialer) init(s *shard) {
 	d.shard, d.address, d.failingSince = s, s.job.Address.String(), never
 	d.alarm = s.loop.NewAlarm(d.dialDue)
-	d.window = pace.NewWindow(firstWindow/s.stride, s.job.Plan.Timeout)
+	d.window = pace.NewWindow(firstWindow/s.share.Stride, s.job.Plan.Timeout)
+	d.shift, d.allDialled = s.share.Shift%s.job.diallingShifts(), make(chan struct{})
 }
 
 func (d *dialer) automatic() bool { return d.shard.job.Plan.ConnectRate == ConnectAuto }
@@ -65,6 +70,11 @@ func (d *dialer) dialDue() {
 		d.next++
 		d.pending++
 		l.dial(now)
+	}
+	select {
+	case <-d.allDialled:
+	default:
+		close(d.allDialled)
 	}
 }
 
@@ -128,6 +138,7 @@ func (d *dialer) settled(l *link, ok bool, now time.Duration) {
 		d.failingSince = never
 		d.window.Completed(now - l.heard)
 	} else if d.failingSince = min(d.failingSince, l.dialled); now-d.failingSince >= d.shard.job.Plan.Timeout {
+		d.gaveUp = true
 		d.stop()
 	}
 	d.alarm.Set(0)

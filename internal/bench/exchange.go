@@ -131,6 +131,7 @@ func (x *exchange) count(latency, now time.Duration) {
 // advance moves on from the oldest message.
 func (x *exchange) advance(l *link, now time.Duration) {
 	l.answered++
+	x.awaited--
 	if l.answered == x.quota {
 		x.lastDone = now
 	} else if x.plan.Rate == 0 && now < x.end {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"net/netip"
 	"runtime"
 	"strings"
 	"sync"
@@ -17,6 +18,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"throng/internal/bench/report"
+	"throng/internal/testenv"
 )
 
 func TestCountsAgreeWithTheServer(t *testing.T) {
@@ -97,7 +99,7 @@ func TestTheRateIsExact(t *testing.T) {
 	for _, c := range []struct {
 		rate                   float64
 		connections, processes int
-	}{{1, 8, 1}, {1, 8, 3}, {7, 3, 1}, {2000, 50, 2}} {
+	}{{1, 8, 1}, {1, 8, 3}, {7, 3, 1}, {2000, 50, 2}, {2000, 50, 5}} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			t.Parallel()
 			var served atomic.Int64
@@ -205,6 +207,30 @@ func TestABacklogDoesNotCountTowardsTheRate(t *testing.T) {
 	}
 }
 
+func TestMessagesThatAreDueTogetherShareAWrite(t *testing.T) {
+	t.Parallel()
+	const each = 10
+	var whole atomic.Int64
+	plan := planFor("tcp://" + serveTCP(t, listen(t), func(c net.Conn) {
+		first := make([]byte, 4096)
+		if n, _ := c.Read(first); n == each*len("a\n") {
+			whole.Add(1)
+		}
+		c.Close()
+	}))
+	plan.Connections, plan.Message, plan.Rate, plan.Duration = 2*burst, []byte("a"), 2*burst*each, time.Second
+	c, err := newCrew(plan, netip.MustParseAddrPort(strings.TrimPrefix(plan.URL, "tcp://")), &Options{Cores: 1, Log: io.Discard})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.close()
+	var sum tally
+	c.obey(order{Verb: verbConnect, At: time.Now()}, &sum)
+	testenv.Eventually(t, "the connections", func() bool { c.obey(order{}, &sum); return sum.Connections == plan.Connections })
+	c.obey(order{Verb: verbLoad, At: time.Now().Add(-plan.Duration)}, &sum) // so that all is due
+	testenv.Eventually(t, "each connection's messages in one read", func() bool { return whole.Load() == 2*burst })
+}
+
 func TestARateBeyondTheGeneratorEndsAndIsItsOwnFault(t *testing.T) {
 	plan := planFor("tcp://" + serveTCP(t, listen(t), func(c net.Conn) { _, _ = io.Copy(c, c) }))
 	plan.Rate, plan.Message, plan.Verify = 1e9, nil, false
@@ -263,6 +289,38 @@ func TestHeadersArriveAndRefusalsCount(t *testing.T) {
 		if o.Received != 0 || strings.Contains(o.Text(), "secret") {
 			t.Error("a refusal counted as a reply, or the token shows")
 		}
+	}
+}
+
+// Each connection is pinged again as soon as it answers, so shards doze between their messages.
+func TestShiftsAnswerPingsBetweenTheirMessages(t *testing.T) {
+	t.Parallel()
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	var served, content atomic.Int64
+	plan := planFor(serveWebSocket(t, listen(t), func(c *websocket.Conn) {
+		var pongs, messages int
+		c.SetPongHandler(func(string) error {
+			if messages > 1 {
+				if pongs++; pongs == 3 && content.Add(1) == 8 {
+					interrupt()
+				}
+			}
+			return c.WriteMessage(websocket.PingMessage, nil)
+		})
+		for err := c.WriteMessage(websocket.PingMessage, nil); err == nil; messages++ {
+			var message []byte
+			if _, message, err = c.ReadMessage(); err == nil {
+				served.Add(1)
+				err = c.WriteMessage(websocket.TextMessage, message)
+			}
+		}
+	}))
+	plan.Connections, plan.Processes, plan.Rate, plan.Duration = 8, 4, 40, time.Minute
+	o := runWith(ctx, t, plan, Options{})
+	wantErrors(t, o)
+	if !o.Interrupted || o.Received != served.Load() {
+		t.Errorf("%d connections kept answering pings, and the server answered %d messages", content.Load(), served.Load())
 	}
 }
 

@@ -8,17 +8,29 @@ import (
 	"time"
 
 	"throng/engine"
+	"throng/internal/bench/pace"
 )
 
 // buffers is the engine's budget. Only output that the target refused is held.
 const buffers = 1 << 30
 
-// A job is one process's part of a plan: every Of-th connection from Part on.
+// A job is one process's part of a plan.
 type job struct {
 	Plan     Plan
 	Address  netip.AddrPort
 	Part, Of int
-	Loops    int
+	Loops    int // in each process
+	Shifts   int
+}
+
+// diallingShifts is how many orders to connect there are. Automatic pacing goes
+// shift by shift: each window is sized to keep the target busy by itself, and a
+// target's pings then reach one shift at a time too.
+func (j *job) diallingShifts() int {
+	if j.Plan.ConnectRate == ConnectAuto {
+		return j.Shifts
+	}
+	return 1
 }
 
 // An order moves every shard on to the next phase, or only asks for its tally.
@@ -26,16 +38,19 @@ type order struct {
 	Verb verb
 	// At is on the wall clock, the only one that processes share.
 	At time.Time
+	// Shift is the one that an order about dialling is for.
+	Shift int
 }
 
 type verb int
 
 const (
-	verbReport  verb = iota
-	verbConnect      // start dialling at At
-	verbLoad         // start sending at At
-	verbStop         // end dialling or sending early, at At
-	verbGiveUp       // count what is still unanswered
+	verbReport     verb = iota
+	verbConnect         // start dialling at At
+	verbAwaitDials      // report once every link has been dialled, or at At
+	verbLoad            // start sending at At
+	verbStop            // end dialling or sending early, at At
+	verbGiveUp          // count what is still unanswered
 )
 
 // A member of the crew carries out orders.
@@ -75,13 +90,17 @@ func newGenerator(j job, log io.Writer) (*generator, error) {
 	}
 	g := &generator{engine: e}
 	for i, loop := range e.Loops() {
-		g.shards = append(g.shards, newShard(&j, t, loop, j.Part+i*j.Of))
+		share := pace.ShareOf(j.Part+i*j.Of, j.Of*j.Loops, j.Shifts, j.Plan.Connections)
+		g.shards = append(g.shards, newShard(&j, t, loop, share))
 		g.spares = append(g.spares, new(tally))
 	}
 	return g, nil
 }
 
 func (g *generator) obey(o order, into *tally) error {
+	if o.Verb == verbAwaitDials {
+		g.awaitDials(o)
+	}
 	done := make(chan struct{}, len(g.shards))
 	for i, s := range g.shards {
 		if err := s.loop.Post(func() {
@@ -91,6 +110,7 @@ func (g *generator) obey(o order, into *tally) error {
 		}); err != nil {
 			return err
 		}
+		s.dozer.wake()
 	}
 	for range g.shards {
 		<-done
@@ -100,6 +120,17 @@ func (g *generator) obey(o order, into *tally) error {
 		t.reset()
 	}
 	return nil
+}
+
+func (g *generator) awaitDials(o order) {
+	for _, s := range g.shards {
+		if s.dialer.shift == o.Shift {
+			select {
+			case <-s.dialer.allDialled:
+			case <-time.After(time.Until(o.At)):
+			}
+		}
+	}
 }
 
 func (g *generator) close() { g.engine.Close() }

@@ -52,8 +52,12 @@ func (l *link) setState(state linkState) {
 		if l.state == open {
 			l.shard.open += change
 		}
+		if l.state == connecting || l.state == handshaking {
+			l.shard.dialling += change
+		}
 		if l.state != dead {
 			l.shard.alive += change
+			l.shard.awaited += int64(change) * (l.sent - l.answered)
 		}
 	}
 	count(-1)
@@ -82,6 +86,7 @@ func (l *link) drop(state linkState) {
 func (l *link) send(message []byte, binary bool) {
 	l.session.Send(l.conn, message, binary)
 	l.sent++
+	l.shard.awaited++
 	l.shard.tally.Sent++
 	l.shard.tally.BytesSent += int64(len(message))
 }
@@ -141,6 +146,8 @@ func (l *link) OnData(c *engine.Conn, data []byte) int {
 	case part.Last || len(part.Data) > 0:
 		l.shard.tally.BytesReceived += int64(len(part.Data))
 		l.shard.scenario.reply(l, part)
+	default:
+		l.shard.dozer.pinged()
 	}
 	return n
 }

@@ -17,6 +17,9 @@ const (
 	settle = 100 * time.Millisecond
 	// linger is how long --verify listens for a repeat of the last reply.
 	linger = 50 * time.Millisecond
+	// shiftLead is the longest that a shift dials before the next joins it. Alone
+	// on a full core, it would get no more time than each worker that answers pings.
+	shiftLead = 2 * time.Second
 	// briefDrain is the wait for replies after an interrupt.
 	briefDrain = time.Second
 )
@@ -83,16 +86,32 @@ func (r *runner) measure(ctx context.Context, plan Plan) (Outcome, error) {
 // begin starts a phase in every process at the same moment.
 func (m *measurement) begin(phase Phase, v verb) {
 	m.phase, m.phaseBegan = phase, time.Now().Add(lead*time.Duration(len(m.crew.members)))
-	m.give(order{v, m.phaseBegan})
+	m.give(order{Verb: v, At: m.phaseBegan})
 }
 
 func (m *measurement) connect(ctx context.Context) {
 	m.begin(Connecting, verbConnect)
+	for shift := 1; shift < m.crew.diallingShifts && m.awaitDials(ctx, shift-1); shift++ {
+		m.give(order{Verb: verbConnect, At: m.phaseBegan, Shift: shift})
+	}
 	m.watch(ctx, maxDuration, true, func(l levels) bool { return l.Connecting == 0 })
 	if ctx.Err() != nil {
-		m.give(order{verbStop, time.Now()})
+		m.give(order{Verb: verbStop, At: time.Now()})
 	}
 	m.endPoint()
+}
+
+// awaitDials reports whether the next shift should follow this one. It does not
+// wait for the last handshakes, any of which may take the whole timeout.
+func (m *measurement) awaitDials(ctx context.Context, shift int) bool {
+	for end := time.Now().Add(shiftLead); m.latest.Levels.Undialled > 0 && ctx.Err() == nil && time.Until(end) > 0; {
+		wait := min(m.interval-time.Since(m.pointBegan), time.Until(end))
+		m.give(order{Verb: verbAwaitDials, At: time.Now().Add(wait), Shift: shift})
+		if m.ordered = time.Now(); m.ordered.Sub(m.pointBegan) >= m.interval {
+			m.endPoint()
+		}
+	}
+	return ctx.Err() == nil && !m.latest.Levels.GaveUp
 }
 
 func (m *measurement) load(ctx context.Context) {
@@ -103,11 +122,11 @@ func (m *measurement) load(ctx context.Context) {
 	drained := func(l levels) bool { return l.Busy == 0 || l.Alive == 0 }
 	m.watch(ctx, time.Until(start)+m.plan.Duration, m.plan.counted(), func(l levels) bool { return l.Alive == 0 || m.plan.counted() && drained(l) })
 	length := min(max(time.Since(start), 0), m.plan.Duration)
-	if l := m.latest.Levels; l.Busy == 0 && l.Done > 0 {
+	if l := m.latest.Levels; l.Busy == 0 && l.Done > 0 && length < m.plan.Duration { // else others were still bidding after that
 		length = min(length, l.Done)
 	}
 	if length < m.plan.Duration {
-		m.give(order{verbStop, start.Add(length)})
+		m.give(order{Verb: verbStop, At: start.Add(length)})
 	}
 	if m.ordered.After(m.pointBegan) {
 		m.endPoint()

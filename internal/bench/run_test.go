@@ -45,6 +45,17 @@ func TestABadTargetEndsTheRunWithItsCause(t *testing.T) {
 	}
 }
 
+func TestLaterShiftsDoNotDialATargetThatHangs(t *testing.T) {
+	t.Parallel()
+	plan := planFor("ws://" + serveTCP(t, listen(t), func(net.Conn) {}))
+	plan.Connections, plan.Processes, plan.Timeout = 400, 4, 200*time.Millisecond
+	o := run(t, plan)
+	wantErrors(t, o, report.CauseHandshakeTimeout)
+	if o.Errors.Total() > firstWindow {
+		t.Errorf("%d dials", o.Errors.Total())
+	}
+}
+
 func TestAnInterruptStillReports(t *testing.T) {
 	t.Parallel()
 	for _, processes := range []int{1, 2} {

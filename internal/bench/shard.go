@@ -13,6 +13,9 @@ const (
 	// burst bounds the sends or dials of one turn, so that a generator that is
 	// behind still reads its replies, and times them when they come.
 	burst = 64
+	// maxDepth bounds the messages that a link is handed at once, and deepBurst
+	// those of a turn: they share a write, and so cost far less than burst's.
+	maxDepth, deepBurst = 64, 1024
 	// grace is how long after the load's end what fell due may still be sent.
 	grace = time.Second
 	never = time.Duration(math.MaxInt64 / 2)
@@ -36,21 +39,23 @@ type scenario interface {
 	giveUp(l *link, now time.Duration)
 }
 
-// A shard is one loop's share of the connections: every stride-th from first on.
-// Only that loop may touch it. Its times count from epoch.
+// A shard is one loop's share of the connections. Only that loop may touch it.
+// Its times count from epoch.
 type shard struct {
 	job *job
 	target
-	loop          *engine.Loop
-	epoch         time.Time
-	first, stride int
-	links         []link
-	senders       int // the first so many of links
-	scenario      scenario
-	dialer        dialer
+	loop     *engine.Loop
+	epoch    time.Time
+	share    pace.Share
+	links    []link
+	senders  int // the first so many of links
+	scenario scenario
+	dialer   dialer
+	dozer    dozer
 
-	tally       *tally
-	open, alive int
+	tally                 *tally
+	open, dialling, alive int   // links
+	awaited               int64 // replies of an exchange, on links that are alive
 
 	alarm      *engine.Alarm
 	schedule   pace.Schedule
@@ -59,12 +64,14 @@ type shard struct {
 	slots      int64         // that all shards together have to tick
 	round      int64         // the next tick is links[next]'s message of this number
 	next       int
+	depth      int64 // how many rounds this pass over the links covers
 }
 
-func newShard(j *job, t target, loop *engine.Loop, first int) *shard {
-	s := &shard{job: j, target: t, loop: loop, epoch: time.Now(), first: first, stride: j.Of * j.Loops, tally: new(tally), end: never}
+func newShard(j *job, t target, loop *engine.Loop, share pace.Share) *shard {
+	s := &shard{job: j, target: t, loop: loop, epoch: time.Now(), share: share, tally: new(tally), end: never}
 	s.alarm = loop.NewAlarm(s.tickDue)
 	s.dialer.init(s)
+	s.dozer.init(s)
 	switch {
 	case j.Plan.Stream != nil:
 		s.scenario = newStreaming(s)
@@ -78,19 +85,19 @@ func newShard(j *job, t target, loop *engine.Loop, first int) *shard {
 
 func (s *shard) now() time.Duration { return time.Since(s.epoch) }
 
-// share is how many of the first n connections are this shard's.
-func (s *shard) share(n int) int { return (n - s.first + s.stride - 1) / s.stride }
-
 func (s *shard) obey(o order) {
 	clock := time.Now() // read once, or a pause between two readings would move the order
 	now := clock.Sub(s.epoch)
 	at := now + o.At.Sub(clock)
 	switch o.Verb {
 	case verbConnect:
-		s.links = make([]link, s.share(s.job.Plan.Connections))
-		s.senders = s.share(s.job.Plan.senders())
+		if o.Shift != s.dialer.shift {
+			break
+		}
+		s.links = make([]link, s.share.Among(s.job.Plan.Connections))
+		s.senders = s.share.Among(s.job.Plan.senders())
 		for i := range s.links {
-			s.links[i] = link{shard: s, id: s.first + i*s.stride}
+			s.links[i] = link{shard: s, id: s.share.Connection(i)}
 		}
 		s.dialer.begin(at)
 	case verbLoad:
@@ -108,9 +115,12 @@ func (s *shard) obey(o order) {
 			s.scenario.giveUp(&s.links[i], now)
 		}
 	}
-	s.tally.Levels = levels{Open: s.open, Alive: s.alive, Connected: s.dialer.took, Done: s.lastDone - s.start}
+	s.tally.Levels = levels{Open: s.open, Alive: s.alive, Connected: s.dialer.took, Done: s.lastDone - s.start, GaveUp: s.dialer.gaveUp}
 	if s.dialer.working() {
 		s.tally.Levels.Connecting = 1
+	}
+	if o.Shift == s.dialer.shift {
+		s.tally.Levels.Undialled = len(s.links) - s.dialer.next
 	}
 	if s.end != never && (now < s.end && !s.job.Plan.counted() || s.busy(now)) {
 		s.tally.Levels.Busy = 1
@@ -144,33 +154,57 @@ func (s *shard) busy(now time.Duration) bool {
 }
 
 func (s *shard) nextSlot() (slot int64, left bool) {
-	slot = s.schedule.Slot(s.first+s.next*s.stride, s.round)
+	slot = s.schedule.Slot(s.share.Connection(s.next), s.round)
 	return slot, slot < s.slots && s.alive > 0 && s.senders > 0
 }
 
 func (s *shard) dueAt(slot int64) time.Duration { return s.start + s.schedule.Due(slot) }
 
 // tickDue hands out the slots that have come, and sets the alarm for the next.
+// When it is whole rounds behind, each link gets its slots of all those rounds
+// together, so that they leave in one write.
 func (s *shard) tickDue() {
 	now := s.now()
-	for n := 0; ; n++ {
+	for links, ticks := 0, int64(0); ; links, ticks = links+1, ticks+s.depth {
 		slot, left := s.nextSlot()
 		if !left {
 			return
 		}
-		due := s.dueAt(slot)
-		if due > now || n == burst {
+		if due := s.dueAt(slot); due > now || links == burst || ticks >= deepBurst {
 			s.alarm.Set(due - s.now())
 			return
 		}
-		if l := &s.links[s.next]; l.state != dead {
-			if !s.job.Plan.closedLoop() {
-				s.tally.Lag.record(now - due)
-			}
-			s.scenario.tick(l, due, now)
+		if s.next == 0 {
+			s.depth = s.roundsDue(now)
 		}
+		s.tick(&s.links[s.next], now)
 		if s.next++; s.next == s.senders {
-			s.next, s.round = 0, s.round+1
+			s.next, s.round = 0, s.round+s.depth
 		}
+	}
+}
+
+// roundsDue counts the present round, and those after it that are due on every link.
+func (s *shard) roundsDue(now time.Duration) int64 {
+	last, rounds := s.share.Connection(s.senders-1), int64(1)
+	for ; rounds < maxDepth; rounds++ {
+		if slot := s.schedule.Slot(last, s.round+rounds); slot >= s.slots || s.dueAt(slot) > now {
+			break
+		}
+	}
+	return rounds
+}
+
+func (s *shard) tick(l *link, now time.Duration) {
+	for round := s.round; round < s.round+s.depth && l.state != dead; round++ {
+		slot := s.schedule.Slot(l.id, round)
+		if slot >= s.slots {
+			return
+		}
+		due := s.dueAt(slot)
+		if !s.job.Plan.closedLoop() {
+			s.tally.Lag.record(now - due)
+		}
+		s.scenario.tick(l, due, now)
 	}
 }

@@ -44,6 +44,10 @@ type levels struct {
 	// Connecting and Busy count shards: those with first dials still to settle,
 	// and those that await replies after the load's end.
 	Connecting, Busy int
+	// Undialled counts the links of the order's shift that wait for their first dial.
+	Undialled int
+	// GaveUp says that a shard has stopped dialling, as every attempt failed.
+	GaveUp bool
 	// Connected is how long the first dials took.
 	Connected time.Duration
 	// Done is how far into the load a link last finished its count of messages.
@@ -87,6 +91,8 @@ func (t *tally) add(other *tally) {
 	t.Levels.Open += other.Levels.Open
 	t.Levels.Alive += other.Levels.Alive
 	t.Levels.Connecting += other.Levels.Connecting
+	t.Levels.Undialled += other.Levels.Undialled
+	t.Levels.GaveUp = t.Levels.GaveUp || other.Levels.GaveUp
 	t.Levels.Busy += other.Levels.Busy
 	t.Levels.Connected = max(t.Levels.Connected, other.Levels.Connected)
 	for cause, n := range other.Errors {

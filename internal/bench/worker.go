@@ -32,7 +32,11 @@ func startWorker(command []string, j job, log io.Writer) (*worker, error) {
 	if err := errors.Join(inErr, outErr); err != nil {
 		return nil, err
 	}
-	if err := process.Start(); err != nil {
+	start := (*exec.Cmd).Start
+	if j.Shifts > 1 {
+		start = startAmongMany
+	}
+	if err := start(process); err != nil {
 		return nil, err
 	}
 	w := &worker{process, input, gob.NewEncoder(input), gob.NewDecoder(output)}

@@ -1,6 +1,7 @@
 package pace
 
 import (
+	"slices"
 	"testing"
 	"time"
 )
@@ -62,6 +63,32 @@ func TestASearchFindsTheCapacity(t *testing.T) {
 		}
 		if steps > 20 || best*(1+precision) < capacity && capacity < MaxRate {
 			t.Errorf("capacity %v: found %v in %d steps", capacity, best, steps)
+		}
+	}
+}
+
+func TestSharesDealEachConnectionOnceAndEvenly(t *testing.T) {
+	for loops := 1; loops <= 20; loops++ {
+		for cores := 1; cores <= 8; cores++ {
+			for _, n := range []int{1, loops, 57, 1000} {
+				shifts := make([]int, n) // counted from 1
+				for loop := range loops {
+					s := ShareOf(loop, loops, Shifts(loops, cores), n)
+					if got := s.Among(n); got > n/loops+2 || s.Stride < min(loops, cores) {
+						t.Fatalf("%d connections on %d loops and %d cores: %+v has %d", n, loops, cores, s, got)
+					}
+					for i := range s.Among(n) {
+						c := s.Connection(i)
+						if shifts[c] != 0 || s.Index(c) != i || (c < n/2) != (i < s.Among(n/2)) {
+							t.Fatalf("%d connections on %d loops and %d cores: %+v is wrong about %d", n, loops, cores, s, c)
+						}
+						shifts[c] = s.Shift + 1
+					}
+				}
+				if shifts[0] == 0 || !slices.IsSorted(shifts) {
+					t.Fatalf("%d connections on %d loops and %d cores are in the shifts %v", n, loops, cores, shifts)
+				}
+			}
 		}
 	}
 }

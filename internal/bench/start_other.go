@@ -1,0 +1,7 @@
+//go:build !linux
+
+package bench
+
+import "os/exec"
+
+func startAmongMany(process *exec.Cmd) error { return process.Start() }
