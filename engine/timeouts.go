@@ -19,6 +19,7 @@ func (c *Conn) SetDeadline(d time.Duration) {
 
 // SetSilence asks for a Silent event each time that nothing has arrived for d,
 // counted from now. Time spent paused or Blocked does not count. Zero cancels it.
+// The event may be a 64th of d late, up to 320 ms, so that several share a turn.
 func (c *Conn) SetSilence(d time.Duration) {
 	l := c.Loop()
 	c.silence, c.heard = 0, l.tick
@@ -92,7 +93,7 @@ func (l *Loop) firstTimer(c *Conn) (first timer, due tick) {
 		consider(partialTimer, c.progressed+ticks(l.options.StallTimeout))
 	}
 	if c.silence > 0 && !c.is(held|ending|blocked|connecting) {
-		consider(silenceTimer, c.heard+c.silence)
+		consider(silenceTimer, roundUp(c.heard+c.silence, grain(c.silence, l.conns.len())))
 	}
 	if c.is(connecting) && c.rare != nil && len(c.rare.untried) > 0 {
 		consider(attemptTimer, c.progressed+ticks(attemptTimeout))

@@ -72,3 +72,20 @@ func TestTicksAreNeverShortAndAlwaysComparable(t *testing.T) {
 		t.Error("the longest time lies in the past")
 	}
 }
+
+func TestTimersThatShareATurnAreLittleLateAndFew(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	for range 10_000 {
+		length, conns := tick(1+random.IntN(1<<random.IntN(31))), random.IntN(1<<random.IntN(24))
+		g, due := grain(length, conns), -tick(random.IntN(100)) // across the wrap
+		if late := roundUp(due, g) - due; late > length/64 || time.Duration(late)*tickLength > 320*time.Millisecond {
+			t.Fatalf("a timer of %d ticks is %d late among %d connections", length, late, conns)
+		}
+		if together := conns * int(g) / int(length); g > 1 && together > batchSize {
+			t.Fatalf("of %d timers of %d ticks, %d fall due at once", conns, length, together)
+		}
+	}
+	if g := grain(ticks(30*time.Second), 1000); g == 1 {
+		t.Error("the usual heartbeats share no turn")
+	}
+}

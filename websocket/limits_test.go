@@ -29,6 +29,18 @@ func TestAnyReplyToAPingKeepsAPeer(t *testing.T) {
 	p.expectEnd(t, ws.ErrNoReply)
 }
 
+func TestAPingIsNeverEarly(t *testing.T) {
+	const silence = 400 * time.Millisecond
+	address := newPeer().serve(t, start(t), websocket.Limits{PingAfter: silence})
+	for range 3 { // the wait is random
+		began := time.Now()
+		wstest.Open(t, address, "/").Expect(wstest.Frame{Op: wstest.Ping})
+		if waited := time.Since(began); waited < silence {
+			t.Errorf("pinged after %v", waited)
+		}
+	}
+}
+
 func TestAPeerThatTalksIsNotPinged(t *testing.T) {
 	c := wstest.Open(t, newPeer().serve(t, start(t), websocket.Limits{PingAfter: 600 * time.Millisecond}), "/")
 	for range 70 {

@@ -69,9 +69,10 @@ func (e *Endpoint) Role() Role { return e.role }
 func (e *Endpoint) InMessage() bool { return e.decoder.InMessage() }
 
 // awaitSilence varies the wait, so that a crowd that came at once is not pinged at once.
+// It only lengthens it: a peer that speaks once a minute would else be pinged twice, not once.
 func (e *Endpoint) awaitSilence() {
 	e.pinged = false
-	e.conn.SetSilence(e.limits.PingAfter - rand.N(e.limits.PingAfter/8+1))
+	e.conn.SetSilence(e.limits.PingAfter + rand.N(e.limits.PingAfter/16+1))
 }
 
 // Read decodes the piece at the front of data; len(Wire) is what it consumed.
