@@ -1,0 +1,9 @@
+// Package trial holds the long tests, which run the real binary on Linux. Each
+// is skipped without its flag:
+//
+//	go test ./internal/trial -run '^TestSoak$' -count=1 -timeout 20m -v -soak 10m
+//	go test ./internal/trial -run '^TestPartition' -count=1 -timeout 10m -v -partition
+//
+// The second needs root and iproute2. -seed varies the soak, and -binary names
+// a throng to test in place of one built from this checkout.
+package trial
