@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/pressly/goose/v3"
-	"modernc.org/sqlite"
+	_ "modernc.org/sqlite" // the driver
 )
 
 // ErrNewerFormat means that a later version of throng has changed a store.
@@ -48,8 +48,6 @@ func OpenReadOnly(path string) (*sql.DB, error) {
 }
 
 func open(ctx context.Context, path string, migrations fs.FS) (*sql.DB, error) {
-	// As in SQLite's own builds, a commit does not wait for the file's times. Some systems lack the call.
-	_, _ = sqlite.Fdatasync(true)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
