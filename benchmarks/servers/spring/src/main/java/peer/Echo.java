@@ -27,7 +27,8 @@ public class Echo implements WebSocketConfigurer {
 
     public static void main(String[] args) {
         var application = new SpringApplication(Echo.class);
-        application.setDefaultProperties(Map.of("server.tomcat.max-connections", -1));
+        // Tomcat takes -1 for no limit, but Spring Boot passes on only positive values.
+        application.setDefaultProperties(Map.of("server.tomcat.max-connections", Integer.MAX_VALUE));
         application.run(args);
     }
 }
