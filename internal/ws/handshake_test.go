@@ -3,7 +3,11 @@ package ws_test
 import (
 	"bufio"
 	"encoding/base64"
+	"errors"
+	"fmt"
 	"net/http"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,9 +19,36 @@ import (
 )
 
 func lists(h http.Header, name, token string) bool {
-	return strings.Contains(strings.ToLower(strings.Join(h.Values(name), ",")), token)
+	return slices.ContainsFunc(strings.Split(strings.Join(h.Values(name), ","), ","), func(item string) bool {
+		item = strings.Trim(item, " \t")
+		return len(item) == len(token) && strings.EqualFold(item, token)
+	})
 }
 
+func only(h http.Header, name, value string) bool {
+	return slices.Equal(h.Values(name), []string{value})
+}
+
+func upgrades(h http.Header) bool {
+	return lists(h, "Upgrade", "websocket") && lists(h, "Connection", "upgrade")
+}
+
+// keyOf returns the key of what net/http reads as a handshake by RFC 6455, section 4.2.1, or "".
+func keyOf(head string) string {
+	r, err := http.ReadRequest(bufio.NewReader(strings.NewReader(head)))
+	if err != nil {
+		return ""
+	}
+	key := r.Header.Get("Sec-WebSocket-Key")
+	nonce, err := base64.StdEncoding.DecodeString(key)
+	if err != nil || len(nonce) != 16 || r.Method != http.MethodGet || r.Proto != "HTTP/1.1" || r.ContentLength != 0 ||
+		!upgrades(r.Header) || !only(r.Header, "Sec-WebSocket-Version", "13") || !only(r.Header, "Sec-WebSocket-Key", key) {
+		return ""
+	}
+	return key
+}
+
+// Only a valid handshake is accepted, and a valid one in a plain head always is.
 func FuzzRequest(f *testing.F) {
 	valid := strings.TrimSuffix(wstest.Request("/a?b"), "\r\n\r\n")
 	for _, seed := range []string{
@@ -28,8 +59,8 @@ func FuzzRequest(f *testing.F) {
 	}
 	address := wstest.Web(f, wstest.Engine(f, engine.Options{Loops: 1}), web.Options{}, web.Route{Path: "/", Upgrader: &relay{}})
 	f.Fuzz(func(t *testing.T, head string) {
-		if head += "\r\n\r\n"; strings.HasPrefix(head, "OPTIONS *") {
-			return // net/http answers it, after any body
+		if head += "\r\n\r\n"; strings.HasPrefix(head, "OPTIONS *") || strings.HasPrefix(head, "PRI * HTTP/2.0") {
+			return // net/http answers the one after any body, and the other in HTTP/2
 		}
 		c := wstest.Dial(t, address)
 		defer c.Reset() // leaves no port in TIME_WAIT
@@ -38,21 +69,29 @@ func FuzzRequest(f *testing.F) {
 		if err != nil {
 			t.Fatalf("%q: %v", head, err)
 		}
-		if answer.StatusCode >= http.StatusBadRequest {
-			return
-		}
-		r, err := http.ReadRequest(bufio.NewReader(strings.NewReader(head)))
-		if err != nil {
-			t.Fatalf("%q got %s, but net/http says: %v", head, answer.Status, err)
-		}
-		key := r.Header.Get("Sec-WebSocket-Key")
-		nonce, err := base64.StdEncoding.DecodeString(key)
-		if err != nil || len(nonce) != 16 || r.Method != http.MethodGet || r.Proto != "HTTP/1.1" || r.ContentLength != 0 ||
-			!lists(r.Header, "Upgrade", "websocket") || !lists(r.Header, "Connection", "upgrade") ||
-			r.Header.Get("Sec-WebSocket-Version") != "13" || answer.Header.Get("Sec-WebSocket-Accept") != wstest.Proof(key) {
-			t.Fatalf("%q got %+v", head, answer)
+		key := keyOf(head)
+		if answer.StatusCode < http.StatusBadRequest {
+			if key == "" || answer.StatusCode != http.StatusSwitchingProtocols || !upgrades(answer.Header) ||
+				!only(answer.Header, "Sec-WebSocket-Accept", wstest.Proof(key)) {
+				t.Fatalf("%q got %+v", head, answer)
+			}
+		} else if r, plain := httphead.ParseRequest([]byte(head)); plain && key != "" && len(head) <= 32<<10 && string(r.Path) == "/a" {
+			t.Fatalf("%q is valid, and got %s", head, answer.Status)
 		}
 	})
+}
+
+// finalAnswer returns the first answer in data that is not an interim one, as net/http reads
+// it, and the length up to its body.
+func finalAnswer(data string) (r *http.Response, length int, err error) {
+	source := strings.NewReader(data)
+	in := bufio.NewReader(source)
+	for r == nil || r.StatusCode < http.StatusOK && r.StatusCode != http.StatusSwitchingProtocols {
+		if r, err = http.ReadResponse(in, nil); err != nil {
+			return nil, 0, err
+		}
+	}
+	return r, len(data) - source.Len() - in.Buffered(), nil
 }
 
 func FuzzAnswer(f *testing.F) {
@@ -65,29 +104,33 @@ func FuzzAnswer(f *testing.F) {
 		f.Add(seed, uint16(20))
 	}
 	proof, offer := ws.Proof([]byte(wstest.Proof(wstest.Key))), httphead.Fields("Sec-WebSocket-Protocol: one, two\r\n")
-	f.Fuzz(func(t *testing.T, data string, cut uint16) {
-		whole, wholeErr := ws.ReadAnswer([]byte(data), 0, proof, offer)
-		seen := int(cut) % (len(data) + 1)
-		got, err := ws.ReadAnswer([]byte(data[:seen]), 0, proof, offer)
-		if got.Length == 0 && err == nil {
-			got, err = ws.ReadAnswer([]byte(data), seen, proof, offer)
-		}
-		if got.Length != whole.Length || (err == nil) != (wholeErr == nil) {
-			t.Fatalf("%q cut at %d: got %d, %v; want %d, %v", data, seen, got.Length, err, whole.Length, wholeErr)
-		}
-		if got.Length == 0 || err != nil {
-			return
-		}
-		in, r := bufio.NewReader(strings.NewReader(data[:got.Length])), &http.Response{}
-		for r.StatusCode != http.StatusSwitchingProtocols {
-			if r, err = http.ReadResponse(in, nil); err != nil {
-				return // over Content-Length or the like, which mean nothing in a 1xx
+	f.Fuzz(func(t *testing.T, data string, step uint16) {
+		got, gotErr := ws.ReadAnswer([]byte(data), 0, proof, offer)
+		for _, step := range []int{1, 1 + int(step)} {
+			var again ws.Answer
+			var err error
+			for seen, all := 0, []byte(data); seen < len(all) && again.Length == 0 && err == nil; seen += step {
+				again, err = ws.ReadAnswer(all[:min(seen+step, len(all))], seen, proof, offer)
+			}
+			if !reflect.DeepEqual(again, got) || fmt.Sprint(err) != fmt.Sprint(gotErr) {
+				t.Fatalf("%q in steps of %d: got %d, %v; want %d, %v", data, step, again.Length, err, got.Length, gotErr)
 			}
 		}
-		protocol := r.Header.Get(ws.ProtocolField)
-		if in.Buffered() > 0 || r.Header.Get("Sec-WebSocket-Accept") != string(proof[:]) || !lists(r.Header, "Upgrade", "websocket") ||
-			r.Header.Get("Sec-WebSocket-Extensions") != "" || protocol != string(got.Protocol) || protocol != "" && protocol != "one" && protocol != "two" {
-			t.Fatalf("%q is accepted, and net/http reads %+v", data, r)
+		r, length, err := finalAnswer(data)
+		if got.Length == 0 || err != nil {
+			return // net/http refuses a wrong Content-Length or the like, which mean nothing here
+		}
+		status, protocol := http.StatusSwitchingProtocols, r.Header.Get(ws.ProtocolField)
+		if refused, ok := errors.AsType[*ws.RefusedError](gotErr); ok {
+			status = refused.Status
+		}
+		valid := r.StatusCode == http.StatusSwitchingProtocols && upgrades(r.Header) && only(r.Header, "Sec-WebSocket-Accept", string(proof[:])) &&
+			strings.Join(r.Header.Values("Sec-WebSocket-Extensions"), ",") == "" &&
+			slices.Contains([]string{"", "one", "two"}, strings.Join(r.Header.Values(ws.ProtocolField), ","))
+		// net/http removes a Connection header that lists "close".
+		if length != got.Length || status != r.StatusCode || valid != (gotErr == nil) && !got.Fields.HasToken("Connection", "close") ||
+			gotErr == nil && protocol != string(got.Protocol) {
+			t.Fatalf("%q gives %d, %v, and net/http reads %+v", data, got.Length, gotErr, r)
 		}
 	})
 }
