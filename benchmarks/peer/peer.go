@@ -41,7 +41,7 @@ type Peer struct {
 	Name    string
 	Package Package
 	Launch  func(Site) Launch
-	// WarmUp is the least unmeasured load that its JIT compiler needs. It gets up to three times that.
+	// WarmUp is the least unmeasured load that its JIT compiler needs. Each stage of it may take three times that.
 	WarmUp time.Duration
 	// StartUp is roughly how long it takes to listen, for the estimate.
 	StartUp time.Duration

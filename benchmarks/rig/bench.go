@@ -26,7 +26,11 @@ func (t *Trial) Bench(s *Server, scheme string, flags ...any) (*report.Result, e
 	}
 	t.Load = fmt.Sprintf("throng bench %s://… %s -d %s", scheme, strings.Join(args, " "), t.Duration)
 	if t.Peer.WarmUp > 0 && t.Duration >= time.Second {
-		if err := t.warmUp(s, scheme); err != nil {
+		// A crowd's threads would starve the compiler, which shares their core. The
+		// measured load follows, since it reaches code that the light one does not.
+		if err := t.warmUp(s, scheme, []string{"-c", "50", "--size", "1024"}, t.Peer.WarmUp); err != nil {
+			return nil, err
+		} else if err := t.warmUp(s, scheme, args, 0); err != nil {
 			return nil, err
 		}
 	}
@@ -47,14 +51,13 @@ func (t *Trial) Bench(s *Server, scheme string, flags ...any) (*report.Result, e
 	return r, nil
 }
 
-// warmUp loads the server until two steps in a row have made it no cheaper. On
-// one core, a compiler shares its time with the load, and takes long.
-func (t *Trial) warmUp(s *Server, scheme string) error {
-	const step = 2 * time.Second
+// warmUp applies a load until several steps in a row have made the server no cheaper.
+func (t *Trial) warmUp(s *Server, scheme string, flags []string, least time.Duration) error {
+	const step, level = 2 * time.Second, 3
 	var costs []float64
-	least := int(t.Peer.WarmUp / step)
-	for steady := 0; len(costs) < least || (steady < 2 && len(costs) < 3*least); {
-		r, err := t.bench("warm-up", s, scheme, step, []string{"-c", "50", "--size", "1024"})
+	steady := 0
+	for spent := time.Duration(0); spent < least || (steady < level && spent < 3*t.Peer.WarmUp); spent += step {
+		r, err := t.bench("warm-up", s, scheme, step, flags)
 		if err != nil {
 			return err
 		} else if r.Server == nil {
@@ -66,6 +69,9 @@ func (t *Trial) warmUp(s *Server, scheme string) error {
 		costs = append(costs, r.Server.CPUPerMessage)
 	}
 	t.Note("µs per reply while warming up: %.0f", costs)
+	if steady < level {
+		t.Note("the warm-up had not levelled off")
+	}
 	return nil
 }
 
