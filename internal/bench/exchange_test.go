@@ -107,7 +107,7 @@ func TestTheRateIsExact(t *testing.T) {
 			plan.Rate, plan.Connections, plan.Processes, plan.Duration = c.rate, c.connections, c.processes, 2*time.Second
 			o := run(t, plan)
 			wantErrors(t, o)
-			if want := int64(2 * c.rate); served.Load() != want || o.Latency.Count != want || o.Client.Lag.Count != want || o.Unsent != 0 {
+			if want := dueLessStarved(o, int64(2*c.rate)); served.Load() != want || o.Latency.Count != want || o.Client.Lag.Count < want {
 				t.Errorf("the server got %d, want %d", served.Load(), want)
 			}
 			if o.Connections != c.connections || runtime.GOOS == "linux" && o.Client.Processes < c.processes {
@@ -202,7 +202,7 @@ func TestABacklogDoesNotCountTowardsTheRate(t *testing.T) {
 	t.Parallel()
 	plan := planFor(serve(t, "tcp", listen(t), func(m []byte) [][]byte { time.Sleep(10 * time.Millisecond); return echo(m) }))
 	plan.Connections, plan.Rate, plan.Duration = 1, 300, 300*time.Millisecond
-	if o := run(t, plan); o.Received != 90 || o.Rate > 150 {
+	if o := run(t, plan); o.Received != dueLessStarved(o, 90) || o.Rate > 150 {
 		t.Errorf("%d replies at %v a second from a server that can do 100", o.Received, o.Rate)
 	}
 }

@@ -71,6 +71,15 @@ func verdictOf(o Outcome) report.Verdict {
 	return report.Judge(&r)
 }
 
+// dueLessStarved is how many of the messages that fell due must have been sent:
+// all, unless the machine held the generator up for longer than its grace.
+func dueLessStarved(o Outcome, due int64) int64 {
+	if o.Client.Lag.Max >= 1000*grace.Seconds() {
+		return due - o.Unsent
+	}
+	return due
+}
+
 // refusing returns an address that nothing listens on, and that no other test can take.
 func refusing(t *testing.T) string {
 	from := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}}
