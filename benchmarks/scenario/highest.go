@@ -37,7 +37,7 @@ func httpPeak() Scenario {
 		Rounds: 1, Overhead: searchSteps * (3*time.Second + connecting(httpCrowd)), Isolated: true,
 		Measure: func(t *rig.Trial) (sheet.Figures, error) {
 			return highest(t, 40_000, func(perSecond int) (int, string, []any) {
-				return httpCrowd, "http", []any{"-c", t.Scale(httpCrowd), "-R", t.Scale(perSecond)}
+				return httpCrowd, "http", []any{"-c", t.Scale(httpCrowd), "-R", t.Scale(perSecond), "--prime"}
 			})
 		},
 	}

@@ -21,10 +21,12 @@ func million() Scenario {
 	return hold("million", "ws", 1_000_000, 16_667, 5*time.Minute, 1e9)
 }
 
-func httpHold() Scenario { return hold("http-hold", "http", httpCrowd, 10_000, 10*time.Minute, 145e6) }
+func httpHold() Scenario {
+	return hold("http-hold", "http", httpCrowd, 10_000, 10*time.Minute, 145e6, "--prime")
+}
 
 // hold keeps n connections open, with verified messages spread evenly over them.
-func hold(name, scheme string, n, perSecond int, duration time.Duration, memory float64) Scenario {
+func hold(name, scheme string, n, perSecond int, duration time.Duration, memory float64, flags ...any) Scenario {
 	return Scenario{
 		Layout: sheet.Layout{
 			Name:    name,
@@ -42,7 +44,8 @@ func hold(name, scheme string, n, perSecond int, duration time.Duration, memory 
 				return nil, err
 			}
 			stop := s.Watch(min(t.Duration/4, 10*time.Second))
-			r, err := t.Bench(s, scheme, "-c", t.Scale(n), "-R", t.Scale(perSecond), "--size", size, "--verify", "--timeout", "30s")
+			load := []any{"-c", t.Scale(n), "-R", t.Scale(perSecond), "--size", size, "--verify", "--timeout", "30s"}
+			r, err := t.Bench(s, scheme, append(load, flags...)...)
 			peaks := stop()
 			if err != nil {
 				return nil, err

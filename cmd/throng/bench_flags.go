@@ -83,6 +83,7 @@ func (f *benchFlags) declare(cmd *cobra.Command) {
 	set.BoolVar(&plan.Binary, "binary", false, "send binary WebSocket messages instead of text")
 	set.StringArrayVarP(&plan.Headers, "header", "H", nil, "add a `HEADER`, written 'Name: value'")
 	set.StringVarP(&plan.Method, "method", "X", "", "the HTTP `METHOD` (default GET, or POST with a message or --verify)")
+	set.BoolVar(&plan.Prime, "prime", false, "open each HTTP connection with one request that is not counted")
 	set.StringVar(&f.caFile, "ca", "", "trust the certificates in this PEM `FILE` instead of the system's")
 	set.BoolVar(&plan.Trust.Insecure, "insecure", false, "accept any certificate")
 	set.BoolVar(&plan.Verify, "verify", false, "check that each reply equals its message")

@@ -25,6 +25,9 @@ func causeOf(err error, otherwise report.Cause) report.Cause {
 	if refused, ok := errors.AsType[*ws.RefusedError](err); ok {
 		return report.CauseStatus(refused.Status)
 	}
+	if status, ok := errors.AsType[wire.StatusError](err); ok {
+		return report.CauseStatus(int(status))
+	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return report.CauseCertificate
 	}

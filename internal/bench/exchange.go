@@ -108,7 +108,7 @@ func (x *exchange) reply(l *link, part wire.Part) {
 		return
 	}
 	if part.Refusal != 0 {
-		x.tally.fail(report.CauseStatus(part.Refusal), 1, "the server answered "+http.StatusText(part.Refusal))
+		l.countError(wire.StatusError(part.Refusal))
 	} else {
 		x.count(now-x.messageDue(l, l.answered), now)
 	}

@@ -64,6 +64,8 @@ type Plan struct {
 	Stamped bool
 	Binary  bool
 	Verify  bool
+	// Prime sends Message once, uncounted, to open each HTTP connection.
+	Prime bool
 
 	// Either of these replaces the exchange of messages.
 	Idle   bool
@@ -131,6 +133,9 @@ func (p *Plan) target() (target, error) {
 	if err != nil {
 		return target{}, err
 	}
+	if p.Prime {
+		protocol = wire.Primed(protocol, p.Message)
+	}
 	port, err := strconv.ParseUint(cmp.Or(u.Port(), defaultPort), 10, 16)
 	if err != nil || port == 0 {
 		return target{}, errors.New("the URL needs a port from 1 to 65535")
@@ -181,6 +186,8 @@ func (p *Plan) Check() error {
 		return errors.New("the message is not UTF-8, which a WebSocket's text must be: add --binary")
 	case scheme != "ws" && (p.Binary || p.Stream != nil):
 		return errors.New("--binary and --stream are only for ws:// and wss://")
+	case scheme != "http" && p.Prime:
+		return errors.New("--prime is only for http:// and https://")
 	case (scheme == "auction") != (p.Sale != nil) || p.Sale != nil && t.url.RawQuery != "":
 		return errors.New("an auction's URL is auction://HOST:PORT or auction://HOST:PORT/LOT")
 	case p.Sale != nil:

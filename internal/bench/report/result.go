@@ -79,6 +79,7 @@ type Settings struct {
 	MessageSize int      `json:"message_bytes"`
 	HeaderNames []string `json:"header_names,omitempty"`
 	Verify      bool     `json:"verify"`
+	Prime       bool     `json:"prime,omitempty"`
 }
 
 // Stream is the streaming scenario's outcome.

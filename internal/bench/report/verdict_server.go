@@ -50,7 +50,9 @@ func serverFailed(r *Result) *Verdict {
 			"The server sent a wrong or extra reply %s.", counted(n, "time"))
 	default:
 		if status, ok := strings.CutPrefix(string(cause), statusPrefix); ok {
-			if strings.HasPrefix(status, "3") || strings.HasPrefix(status, "4") && status != "429" {
+			if status == "408" {
+				log = "It tired of waiting for a request. Over HTTP, --prime sends one as each connection opens."
+			} else if strings.HasPrefix(status, "3") || strings.HasPrefix(status, "4") && status != "429" {
 				log = "Check the URL's path and the headers (--header)."
 			}
 			return verdict(LimitServer, log, "The server answered %s with HTTP status %s.", counted(n, "request"), status)

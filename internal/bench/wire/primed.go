@@ -1,0 +1,55 @@
+package wire
+
+import (
+	"errors"
+	"net/http"
+
+	"throng/engine"
+)
+
+var errNotKept = errors.New("the server keeps no connection past one request, so leave out --prime")
+
+// A StatusError is the HTTP status that refused a request.
+type StatusError int
+
+func (e StatusError) Error() string { return "the server answered " + http.StatusText(int(e)) }
+
+// Primed makes one HTTP exchange the handshake of each of p's connections. Servers give a new
+// connection seconds for its first request, and one that has been used minutes for the next.
+func Primed(p Protocol, body []byte) Protocol { return &primed{p, body} }
+
+type primed struct {
+	Protocol
+	body []byte
+}
+
+func (p *primed) NewSession(connection int) Session {
+	return &primedSession{Session: p.Protocol.NewSession(connection), protocol: p}
+}
+
+type primedSession struct {
+	Session
+	protocol *primed // nil once the first reply is in
+}
+
+func (s *primedSession) Open(c *engine.Conn) bool {
+	s.Session.Open(c)
+	s.Send(c, s.protocol.body, false)
+	return false
+}
+
+func (s *primedSession) Read(c *engine.Conn, data []byte) (int, Part, error) {
+	n, part, err := s.Session.Read(c, data)
+	switch {
+	case s.protocol == nil || err != nil:
+		return n, part, err
+	case !part.Last:
+		return n, Part{}, nil
+	case part.Refusal != 0:
+		return n, Part{}, StatusError(part.Refusal)
+	case part.Final:
+		return n, Part{}, errNotKept
+	}
+	s.protocol = nil
+	return n, Part{Ready: true}, nil
+}
