@@ -9,8 +9,10 @@ const (
 	maxChunk = maxPooled
 	// highWater is the queued output at which a connection counts as Full.
 	highWater = 64 << 10
-	// earlyFlush keeps a broadcast from being buffered whole.
-	earlyFlush = 1 << 20
+	// A turn flushes early at so many bytes or connections, so that a broadcast is not
+	// buffered whole. Even a ping takes a chunk, which the pool would then keep.
+	earlyBytes = 1 << 20
+	earlyConns = 2 * batchSize
 )
 
 // Write queues a copy of p, to be sent at the end of this turn. It never blocks
@@ -21,6 +23,9 @@ func (c *Conn) Write(p []byte) {
 		return
 	}
 	l := c.Loop()
+	if len(l.unflushed) >= earlyConns && !c.is(inUnflushed) {
+		l.flush()
+	}
 	if c.is(writeBroken) {
 		// Dropped, but a handler that writes until Full must still come to a stop.
 		c.state |= full
@@ -32,7 +37,7 @@ func (c *Conn) Write(p []byte) {
 	} else {
 		l.enqueue(c, p)
 	}
-	if l.unflushedBytes += len(p); l.unflushedBytes >= earlyFlush {
+	if l.unflushedBytes += len(p); l.unflushedBytes >= earlyBytes {
 		l.flush()
 		l.enforceBudget()
 	}

@@ -99,3 +99,26 @@ func TestAProducerDrivenByFullAndDrained(t *testing.T) {
 		equal(r, "a cause is given", s.err != nil && s.err != io.EOF, true)
 	})
 }
+
+func TestABroadcastIsNotBufferedWhole(t *testing.T) {
+	contract(t, engine.Options{Loops: 1}, func(r *rig) {
+		const crowd = 300
+		var spies []*spy
+		var peers []peer
+		for range crowd {
+			s, p := r.pair(hooks{})
+			spies, peers = append(spies, s), append(peers, p)
+		}
+		spies[0].do(func(*engine.Conn) {
+			for _, s := range spies {
+				s.conn.Write([]byte("a"))
+				s.conn.Write([]byte("b"))
+			}
+			equal(r, "queued for the first", spies[0].conn.Queued(), 0)
+			equal(r, "queued for the last", spies[crowd-1].conn.Queued(), 2)
+		})
+		for _, p := range peers {
+			p.expect("ab")
+		}
+	})
+}
