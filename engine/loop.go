@@ -107,6 +107,11 @@ func (l *Loop) wait() {
 	if l.yield || l.now-l.yielded >= yieldEvery {
 		l.yield, l.yielded = false, l.now
 		runtime.Gosched()
+		// Every 61st time, the scheduler comes straight back to us. A new worker would
+		// then wait until the runtime notices that we sleep, which takes up to 20 ms.
+		if l.engine.workers.unstarted.Load() > 0 {
+			runtime.Gosched()
+		}
 	}
 	busy := len(l.ready) > 0 || len(l.noticed) > 0 || l.acceptor.pending
 	wakeAt := min(l.nextAlarm(), l.nextExpiry())

@@ -86,8 +86,9 @@ func (l *Loop) forgetJob(c *Conn) {
 // workers run functions on a bounded number of goroutines, which exist only
 // while there is work.
 type workers struct {
-	limit int
-	done  sync.WaitGroup
+	limit     int
+	done      sync.WaitGroup
+	unstarted atomic.Int32 // goroutines that have not run yet
 
 	mu      sync.Mutex
 	queue   []func()
@@ -111,7 +112,9 @@ func (w *workers) submit(fn func()) bool {
 	w.queue = append(w.queue, fn)
 	if w.running < w.limit {
 		w.running++
+		w.unstarted.Add(1)
 		w.done.Go(func() {
+			w.unstarted.Add(-1)
 			for fn := w.take(); fn != nil; fn = w.take() {
 				fn()
 			}
