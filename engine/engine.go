@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"throng/internal/descriptors"
 )
 
 // Name look-ups get workers of their own, as they wait rather than compute.
@@ -45,12 +47,11 @@ func New(options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	descriptors := descriptorLimit()
 	e := &Engine{
 		options: options,
 		system:  sys,
 		epoch:   time.Now(),
-		maxOpen: descriptors - min(max(descriptors/32, 32), 1024) - int64(4*options.Loops),
+		maxOpen: int64(descriptors.Capacity(descriptors.Limit(), options.Loops)),
 		workers: newWorkers(options.Workers),
 		lookups: newWorkers(lookupWorkers),
 		vacant:  make(chan struct{}, 1),
