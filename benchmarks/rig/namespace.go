@@ -2,6 +2,7 @@ package rig
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"runtime"
 
@@ -25,6 +26,18 @@ func onOwnThread(isolated bool, f func() error) error {
 		done <- f()
 	}()
 	return <-done
+}
+
+// SizeTCPTable moves an isolated trial that has started nothing into a namespace with a
+// table of its own for that many sockets, as `throng doctor` advises.
+func (t *Trial) SizeTCPTable(sockets int) error {
+	if !t.Isolated {
+		return nil // the setting would be the host's
+	}
+	if err := os.WriteFile("/proc/sys/net/ipv4/tcp_child_ehash_entries", fmt.Append(nil, sockets), 0); err != nil {
+		return fmt.Errorf("sizing the TCP table, which needs Linux 6.1: %w", err)
+	}
+	return isolate()
 }
 
 func isolate() error {

@@ -39,6 +39,9 @@ func hold(name, scheme string, n, perSecond int, duration time.Duration, memory 
 		Main:   []peer.Peer{peer.Throng()},
 		Rounds: 1, Duration: duration, Overhead: 2*time.Second + connecting(n)*3/2, Isolated: true, Long: true,
 		Measure: func(t *rig.Trial) (sheet.Figures, error) {
+			if err := t.SizeTCPTable(2 * t.Scale(n)); err != nil {
+				return nil, err
+			}
 			s, err := t.Serve(peer.Site{Service: peer.Echo, Processes: t.Processes(n)})
 			if err != nil {
 				return nil, err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/bits"
 	"os"
 )
 
@@ -140,6 +141,25 @@ func (e exam) tcpMemory() Finding {
 		return f.atWorst(Advice)
 	}
 	return f
+}
+
+func (e exam) tcpTable() Finding {
+	const name, perBucket = "net.ipv4.tcp_ehash_entries", 2
+	need := divideUp(e.sockets(), perBucket)
+	size := 1 << bits.Len(uint(e.sockets()-1))
+	f := Finding{
+		Name:      name,
+		Need:      count(need) + " buckets",
+		Why:       "Every packet looks its socket up in this table, and long chains cost CPU.",
+		Fix:       fmt.Sprintf("add thash_entries=%d to the kernel's command line", size),
+		Otherwise: "Run in a network namespace made after: " + setting("net.ipv4.tcp_child_ehash_entries", size),
+	}
+	v, err := e.sysctl(name, 1)
+	if err != nil {
+		return f.unread(err) // before Linux 6.1
+	}
+	buckets := max(v[0], -v[0]) // negative where the host's table is shared
+	return f.judged(count(buckets)+" buckets", buckets >= need, Advice)
 }
 
 func (e exam) tracking() Finding {

@@ -135,7 +135,7 @@ func (e exam) run() Diagnosis {
 	d := Diagnosis{Needs: e.Needs, Ready: true}
 	for _, check := range []func() Finding{
 		e.descriptorCeiling, e.descriptors, e.systemFiles, e.epollWatches,
-		e.acceptQueue, e.synBacklog, e.portRange, e.timeWaitReuse, e.finTimeout, e.tcpMemory, e.tracking,
+		e.acceptQueue, e.synBacklog, e.portRange, e.timeWaitReuse, e.finTimeout, e.tcpMemory, e.tcpTable, e.tracking,
 		e.memory, e.cgroupMemory, e.cgroupCPU, e.ioUring,
 	} {
 		f := check()

@@ -33,6 +33,7 @@ func TestChecks(t *testing.T) {
 		reuse   = "net.ipv4.tcp_tw_reuse"
 		fin     = "net.ipv4.tcp_fin_timeout"
 		memory  = "net.ipv4.tcp_mem"
+		buckets = "net.ipv4.tcp_ehash_entries"
 		tracked = "net.netfilter.nf_conntrack_count"
 		table   = "net.netfilter.nf_conntrack_max"
 	)
@@ -77,6 +78,8 @@ func TestChecks(t *testing.T) {
 		{"no TCP memory", files{memory: "400 600 900"}, Needs{}, memory, Short, sysctl + memory + "='7680 10240 15360'", 0},
 		{"hidden in a namespace", files{memory: gone}, Needs{}, memory, Unknown, "", 0},
 		{"malformed", files{memory: "1 2"}, Needs{}, memory, Unknown, "", 0},
+		{"long chains", nil, Needs{Connections: 1_000_000}, buckets, Advice, "add thash_entries=1048576 to the kernel's command line", 0},
+		{"the host's table", files{buckets: "-262144"}, Needs{}, buckets, OK, "", 0},
 		{"tracking", files{tracked: "7000", table: "16384"}, Needs{}, table, Short, sysctl + table + "=17408", 0},
 		{"tracking unused", files{tracked: "0", table: "8192"}, Needs{}, table, Advice, sysctl + table + "=10240", 0},
 		{"little memory", files{"proc/meminfo": "MemAvailable: 65536 kB\n"}, Needs{}, "memory", Short, "", 0},

@@ -41,6 +41,7 @@ func roomy() files {
 		"net.ipv4.ip_local_port_range": "32768\t60999\n",
 		"net.ipv4.tcp_tw_reuse":        "2\n",
 		"net.ipv4.tcp_fin_timeout":     "60\n",
+		"net.ipv4.tcp_ehash_entries":   "262144\n",
 		"net.ipv4.tcp_mem":             "190000\t250000\t380000\n",
 	}
 }
