@@ -3,7 +3,9 @@
 package trial
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"throng/internal/admin"
@@ -44,9 +46,11 @@ func (s *soak) rest() footprint {
 	})
 	var readings []map[string]float64
 	for range 8 {
-		n.get("/debug/pprof/heap?gc=1") // a sync.Pool takes two collections to empty
+		heap := n.liveHeap() // a sync.Pool takes two collections to empty
 		time.Sleep(250 * time.Millisecond)
-		readings = append(readings, n.metrics())
+		reading := n.metrics()
+		reading["heap"] = heap
+		readings = append(readings, reading)
 	}
 	least := func(name string) float64 {
 		var values []float64
@@ -60,9 +64,18 @@ func (s *soak) rest() footprint {
 	}
 	return footprint{
 		descriptors: least("process_open_fds"), goroutines: least("go_goroutines"),
-		heap: least("go_memstats_heap_alloc_bytes"), resident: least("process_resident_memory_bytes"),
+		heap: least("heap"), resident: least("process_resident_memory_bytes"),
 		bids: len(s.receipts.places), cpu: n.status().Process.CPU,
 	}
+}
+
+// liveHeap forces a collection, and takes the figure that the profile read directly
+// after it. The metric would add the garbage of writing the profile, which grows with uptime.
+func (n *node) liveHeap() (bytes float64) {
+	_, rest, _ := strings.Cut(string(n.get("/debug/pprof/heap?gc=1&debug=1")), "# HeapAlloc = ")
+	_, err := fmt.Sscan(rest, &bytes)
+	must(n.t, err)
+	return bytes
 }
 
 func (s *soak) awaitSeats(what string, fit func(pool string, seats admin.Seats) bool) {
