@@ -1,9 +1,10 @@
 package doctor
 
 import (
+	"errors"
+	"io"
 	"log/slog"
 	"net"
-	"os"
 	"syscall"
 	"testing"
 	"time"
@@ -37,19 +38,19 @@ func TestCapacityIsWhatTheEngineAccepts(t *testing.T) {
 		must(t, err)
 
 		want := descriptors.Capacity(limit, loops)
-		dial := func() net.Conn {
+		for range want {
 			conn, err := net.Dial("tcp", listener.Addr().String())
 			must(t, err)
 			t.Cleanup(func() { conn.Close() })
-			return conn
-		}
-		for range want {
-			dial()
 		}
 		testenv.Eventually(t, "the engine to accept as many as doctor says", func() bool { return e.Stats().Accepted == want })
-		extra := dial()
-		must(t, extra.SetReadDeadline(time.Now().Add(20*time.Second)))
-		if _, err := extra.Read(make([]byte, 1)); err == nil || os.IsTimeout(err) {
+		extra, err := net.Dial("tcp", listener.Addr().String())
+		if err == nil { // else the reset came before the dial had returned
+			must(t, extra.SetReadDeadline(time.Now().Add(20*time.Second)))
+			_, err = extra.Read(make([]byte, 1))
+			extra.Close()
+		}
+		if err != io.EOF && !errors.Is(err, syscall.ECONNRESET) {
 			t.Fatalf("limit %d: connection %d was not turned away: %v", limit, want+1, err)
 		}
 	}

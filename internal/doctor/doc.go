@@ -1,6 +1,6 @@
 // Package doctor reads what Linux says about itself: the limits that decide how
 // many connections fit, the counters of its TCP stack, and what processes use.
-// It changes nothing. On other systems every reader returns ErrNotLinux.
+// It changes nothing. On other systems every reader fails.
 package doctor
 
 import (
@@ -10,12 +10,11 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// ErrNotLinux is returned by every reader on other systems.
-var ErrNotLinux = errors.New("kernel limits, counters and process usage can be read only on Linux")
+var errNotLinux = errors.New("kernel limits, counters and process usage can be read only on Linux")
 
 func openProc() (procfs.FS, error) {
 	if runtime.GOOS != "linux" {
-		return procfs.FS{}, ErrNotLinux
+		return procfs.FS{}, errNotLinux
 	}
 	return procfs.NewDefaultFS()
 }

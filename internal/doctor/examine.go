@@ -14,8 +14,8 @@ const (
 	// DefaultConnections is checked for when no number is given. It is small
 	// enough that a stock kernel passes and a starved container does not.
 	DefaultConnections = 5000
-	// MaxConnections is the most that can be asked about.
-	MaxConnections = 100_000_000
+	// maxConnections is the most that can be asked about.
+	maxConnections = 100_000_000
 )
 
 // Role says what a machine does with its connections.
@@ -38,8 +38,8 @@ type Needs struct {
 
 // Validate refuses needs that make no sense.
 func (n Needs) Validate() error {
-	if n.Connections < 1 || n.Connections > MaxConnections {
-		return fmt.Errorf("the number of connections must be from 1 to %s, not %d", count(MaxConnections), n.Connections)
+	if n.Connections < 1 || n.Connections > maxConnections {
+		return fmt.Errorf("the number of connections must be from 1 to %s, not %d", count(maxConnections), n.Connections)
 	}
 	if !slices.Contains([]Role{Server, Gateway, Client}, n.Role) {
 		return fmt.Errorf("unknown role %q: use server, gateway or client", n.Role)

@@ -204,7 +204,7 @@ func TestThisMachine(t *testing.T) {
 }
 
 func TestWarnFillsInWhatIsNotGiven(t *testing.T) {
-	for _, needs := range []Needs{{}, {Role: Gateway}, {Connections: MaxConnections}} {
+	for _, needs := range []Needs{{}, {Role: Gateway}, {Connections: maxConnections}} {
 		var log bytes.Buffer
 		Warn(slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug})), needs, 1)
 		if got := log.String(); strings.Contains(got, "not checked") || needs.Connections > 0 && !strings.Contains(got, "level=WARN") {

@@ -4,6 +4,6 @@ package doctor
 
 import "github.com/prometheus/procfs"
 
-func readUsage(procfs.FS, []int) (Usage, error) { return Usage{}, ErrNotLinux }
+func proportionalMemory(procfs.FS, int) (int64, error) { return 0, errNotLinux }
 
-func tryRing() error { return ErrNotLinux }
+func tryRing() error { return errNotLinux }

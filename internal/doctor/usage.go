@@ -1,6 +1,17 @@
 package doctor
 
-import "time"
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+// tick is the unit of CPU time in /proc on every architecture that Go supports.
+const tick = 10 * time.Millisecond
 
 // Usage is what a tree of processes has taken so far.
 type Usage struct {
@@ -17,9 +28,80 @@ type Usage struct {
 // kernel walks their page tables to answer, so call it around a measurement
 // rather than throughout.
 func ReadUsage(pids ...int) (Usage, error) {
-	proc, err := openProc()
+	census, err := TakeCensus()
 	if err != nil {
 		return Usage{}, err
 	}
-	return readUsage(proc, pids)
+	return census.Usage(pids...)
+}
+
+// A Census is the parent and the CPU time of every process. It leaves out
+// memory, which takes far longer to read.
+type Census struct {
+	proc     procfs.FS
+	cpu      map[int]time.Duration
+	children map[int][]int
+}
+
+// TakeCensus reads one small file for each process.
+func TakeCensus() (Census, error) {
+	proc, err := openProc()
+	if err != nil {
+		return Census{}, err
+	}
+	return takeCensus(proc)
+}
+
+func takeCensus(proc procfs.FS) (Census, error) {
+	all, err := proc.AllProcs()
+	if err != nil {
+		return Census{}, fmt.Errorf("listing processes: %w", err)
+	}
+	c := Census{proc, map[int]time.Duration{}, map[int][]int{}}
+	for _, p := range all {
+		if stat, err := p.Stat(); err == nil { // else it has just ended
+			c.cpu[p.PID] = tick * time.Duration(int(stat.UTime+stat.STime)+stat.CUTime+stat.CSTime)
+			c.children[stat.PPID] = append(c.children[stat.PPID], p.PID)
+		}
+	}
+	return c, nil
+}
+
+// tree returns the given processes and all their descendants.
+func (c Census) tree(pids []int) (map[int]bool, error) {
+	members := map[int]bool{}
+	for unvisited := slices.Clone(pids); len(unvisited) > 0; unvisited = unvisited[1:] {
+		pid := unvisited[0]
+		if _, ok := c.cpu[pid]; !ok {
+			return nil, fmt.Errorf("there is no process with the id %d", pid)
+		} else if !members[pid] { // else named twice, or also a descendant
+			members[pid] = true
+			unvisited = append(unvisited, c.children[pid]...)
+		}
+	}
+	return members, nil
+}
+
+// CPU is that of Usage, and reads nothing more.
+func (c Census) CPU(pids ...int) (sum time.Duration, err error) {
+	members, err := c.tree(pids)
+	for pid := range members {
+		sum += c.cpu[pid]
+	}
+	return sum, err
+}
+
+// Usage has the tree's CPU time as of the census, and its memory as of now.
+func (c Census) Usage(pids ...int) (Usage, error) {
+	members, err := c.tree(pids)
+	usage := Usage{Processes: len(members)}
+	for pid := range members {
+		memory, err := proportionalMemory(c.proc, pid)
+		if errors.Is(err, fs.ErrPermission) {
+			return Usage{}, fmt.Errorf("the memory of process %d can be read only by its owner or root: %w", pid, err)
+		}
+		usage.Memory += memory
+		usage.CPU += c.cpu[pid]
+	}
+	return usage, err
 }
