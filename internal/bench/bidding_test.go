@@ -34,7 +34,7 @@ func openSale(t *testing.T, options front.Options) (*fronttest.Sale, Plan) {
 		t.Fatal(err)
 	}
 	return s, Plan{
-		URL: "auction://" + s.Binary, Connections: 6, Duration: time.Hour, Timeout: 10 * time.Second,
+		URL: "auction://" + s.Binary, Connections: 6, Duration: time.Hour, Timeout: ample, Grace: ample,
 		Sale: &sale.Sale{Lots: 1, Bids: 5, JWT: config.Default().JWT, Secret: secret},
 	}
 }
@@ -88,6 +88,44 @@ func TestBidsAgreeWithTheAuction(t *testing.T) {
 	}
 }
 
+func TestBidsThatRunOutOfTimeLastTheWholeDuration(t *testing.T) {
+	t.Parallel()
+	s, plan := openSale(t, front.Options{})
+	plan.Connections, plan.Duration = 2, time.Second
+	var held atomic.Bool
+	plan.URL = tamper(t, s.Binary, func(m codec.Message) codec.Message {
+		if _, ok := m.(*codec.Result); ok && !held.Swap(true) {
+			time.Sleep(plan.Duration + settle) // while the other bidder finishes
+		}
+		return m
+	})
+	o := run(t, plan)
+	wantErrors(t, o)
+	if o.Seconds != 1 || o.Unsent < 4 || o.Received+o.Unsent != 10 || o.Rate > 6 {
+		t.Errorf("%d answers at %v a second in %v s, and %d unsent", o.Received, o.Rate, o.Seconds, o.Unsent)
+	}
+}
+
+func TestTheLengthOfACountedLoad(t *testing.T) {
+	plan := Plan{Duration: 10, Sale: &sale.Sale{Bids: 5}}
+	for name, c := range map[string]struct {
+		elapsed time.Duration
+		levels  levels
+		want    time.Duration
+	}{
+		"all finished":                 {7, levels{Done: 3}, 3},
+		"all failed":                   {7, levels{}, 7},
+		"interrupted":                  {7, levels{Done: 3, Busy: 1}, 7},
+		"interrupted before it began":  {-1, levels{Busy: 1}, 0},
+		"out of time, awaiting":        {11, levels{Done: 3, Busy: 1}, 10},
+		"out of time, all is answered": {11, levels{Done: 3}, 10},
+	} {
+		if got := plan.lengthOf(c.elapsed, c.levels); got != c.want {
+			t.Errorf("%s: %d, want %d", name, got, c.want)
+		}
+	}
+}
+
 func TestOnlyBiddersShareARate(t *testing.T) {
 	t.Parallel()
 	s, plan := openSale(t, front.Options{})
@@ -95,7 +133,7 @@ func TestOnlyBiddersShareARate(t *testing.T) {
 	plan.Connections, plan.Sale.Watchers, plan.Sale.Bids, plan.Rate, plan.Duration = 5, 4, 0, 50, 200*time.Millisecond
 	o := run(t, plan)
 	wantErrors(t, o)
-	if o.Auction.Accepted+o.Unsent != 10 || int64(s.Lot("3").Bids) != o.Auction.Accepted || o.Auction.Accepted == 0 {
+	if o.Auction.Accepted != 10 || s.Lot("3").Bids != 10 {
 		t.Errorf("%+v", o.Auction)
 	}
 }
@@ -139,7 +177,7 @@ func TestARateLimitIsNamed(t *testing.T) {
 	_, plan := openSale(t, front.Options{Rate: config.Rate{Count: 2, Period: time.Hour}})
 	o := run(t, plan)
 	wantErrors(t, o, report.CauseBid("rate_limited"))
-	if o.Received != 12 || o.Errors.Total() != 18 || !strings.Contains(o.Verdict.Remedy, "[auction]") {
+	if o.Received != 12 || o.Errors.Total() != 18 || !strings.Contains(verdictOf(o).Remedy, "[auction]") {
 		t.Errorf("%+v", o.Verdict)
 	}
 }

@@ -28,9 +28,10 @@ type dialer struct {
 	allDialled chan struct{}
 
 	start, took  time.Duration
-	next         int // the first link not yet dialled
-	pending      int // first dials under way
-	retrying     int // those of them that have stalled
+	next         int           // the first link not yet dialled
+	pending      int           // first dials under way
+	retrying     int           // those of them that have stalled
+	succeeded    time.Duration // the last time that one did
 	failingSince time.Duration
 	gaveUp       bool
 }
@@ -135,9 +136,9 @@ func (d *dialer) settled(l *link, ok bool, now time.Duration) {
 	}
 	d.took = now - d.start
 	if ok {
-		d.failingSince = never
+		d.succeeded, d.failingSince = now, never
 		d.window.Completed(now - l.heard)
-	} else if d.failingSince = min(d.failingSince, l.dialled); now-d.failingSince >= d.shard.job.Plan.Timeout {
+	} else if d.failingSince = min(d.failingSince, max(l.dialled, d.succeeded)); now-d.failingSince >= d.shard.job.Plan.Timeout {
 		d.gaveUp = true
 		d.stop()
 	}

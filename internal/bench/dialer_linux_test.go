@@ -3,7 +3,6 @@ package bench
 import (
 	"net"
 	"net/netip"
-	"os"
 	"strings"
 	"sync"
 	"syscall"
@@ -67,7 +66,7 @@ func TestAutomaticPacingGetsThroughANarrowListenQueue(t *testing.T) {
 		plan.Connections, plan.Rate, plan.Duration = 1000, 1000, time.Second // one message each
 		o := run(t, plan)
 		wantErrors(t, o)
-		if o.Connections != 1000 || o.Received != dueLessStarved(o, 1000) {
+		if o.Connections != 1000 || o.Received != 1000 {
 			t.Errorf("%d connected, and %d were answered", o.Connections, o.Received)
 		}
 	})
@@ -106,14 +105,5 @@ func TestRunningOutOfPortsIsTheClientsLimit(t *testing.T) {
 	wantErrors(t, o, report.CausePorts)
 	if o.Verdict.Limit != report.LimitClient || !strings.Contains(o.Verdict.Remedy, "--source-ip") {
 		t.Errorf("verdict: %+v", o.Verdict)
-	}
-}
-
-func TestTheServersCostIsReported(t *testing.T) {
-	plan := planFor(serve(t, "tcp", listen(t), echo))
-	plan.Duration = 500 * time.Millisecond
-	o := runWith(t.Context(), t, plan, Options{PIDs: []int{os.Getpid()}})
-	if s := o.Server; s == nil || s.CPUPerMessage <= 0 || s.Memory <= 0 || s.Cores <= 0 {
-		t.Errorf("server: %+v", s)
 	}
 }

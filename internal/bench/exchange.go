@@ -61,7 +61,7 @@ func (x *exchange) messageDue(l *link, n int64) time.Duration {
 }
 
 func (x *exchange) tick(l *link, _, now time.Duration) {
-	if now >= x.end+grace {
+	if !x.maySend(now) {
 		x.slots = 0 // the generator is too far behind to catch up
 		return
 	}
@@ -71,11 +71,14 @@ func (x *exchange) tick(l *link, _, now time.Duration) {
 }
 
 func (x *exchange) resume(l *link, now time.Duration) {
-	sending := now < x.end+grace
+	sending := x.maySend(now)
 	if l.state == resting && l.sent < l.due && sending {
 		l.dial(now)
 	}
 	for sending && l.state == open && l.sent < l.due && !l.conn.Full() && (!x.single || l.sent == l.answered) {
+		if l.sent == l.answered {
+			l.heard = now // the target gets its whole timeout, however late the generator is
+		}
 		l.send(x.compose(l, l.sent), x.plan.Binary)
 	}
 	// The deadline is not moved for each message: when it comes, it looks at the facts.
@@ -121,6 +124,7 @@ func (x *exchange) reply(l *link, part wire.Part) {
 
 func (x *exchange) count(latency, now time.Duration) {
 	x.tally.Received++
+	x.meter(now)
 	x.tally.Latency.record(latency)
 	// The last message cannot be answered before the end, however well the server keeps up.
 	if x.fastest = min(x.fastest, latency); now <= x.end+x.fastest {
@@ -186,7 +190,7 @@ func (x *exchange) lost(l *link, err error) {
 }
 
 func (x *exchange) busy(l *link) bool {
-	return l.state != dead && (l.answered < l.sent || l.sent < l.due && x.now() < x.end+grace)
+	return l.state != dead && (l.answered < l.sent || l.sent < l.due && x.maySend(x.now()))
 }
 
 // giveUp times what is unanswered by how long it has waited so far. Leaving it

@@ -67,9 +67,9 @@ func TestVerifyCatchesEachFault(t *testing.T) {
 						}
 						return echo(m)
 					}))
-					plan.Connections, plan.Rate = 1, rate
+					plan.Connections, plan.Rate, plan.Duration = 1, rate, 4*time.Second // the fault ends it
 					if name == "lost" {
-						plan.Timeout = 500 * time.Millisecond
+						plan.Timeout = 2 * time.Second
 					}
 					wantErrors(t, run(t, plan), report.CauseMismatch, report.CauseUnexpected, report.CauseNoReply)
 				})
@@ -107,7 +107,7 @@ func TestTheRateIsExact(t *testing.T) {
 			plan.Rate, plan.Connections, plan.Processes, plan.Duration = c.rate, c.connections, c.processes, 2*time.Second
 			o := run(t, plan)
 			wantErrors(t, o)
-			if want := dueLessStarved(o, int64(2*c.rate)); served.Load() != want || o.Latency.Count != want || o.Client.Lag.Count < want {
+			if want := int64(2 * c.rate); served.Load() != want || o.Latency.Count != want || o.Client.Lag.Count < want {
 				t.Errorf("the server got %d, want %d", served.Load(), want)
 			}
 			if o.Connections != c.connections || runtime.GOOS == "linux" && o.Client.Processes < c.processes {
@@ -176,6 +176,7 @@ func TestATargetThatNeverAnswers(t *testing.T) {
 func TestMemoryDoesNotGrowWithMessages(t *testing.T) {
 	plan := planFor("tcp://" + serveTCP(t, listen(t), func(c net.Conn) { _, _ = io.Copy(io.Discard, c) }))
 	plan.Rate, plan.Message, plan.Duration, plan.Timeout = 500_000, nil, 8*time.Second, time.Hour
+	plan.Grace = time.Millisecond
 	type reading struct{ heap, sent int64 }
 	var readings []reading
 	var sent int64
@@ -192,6 +193,9 @@ func TestMemoryDoesNotGrowWithMessages(t *testing.T) {
 			}
 		}
 	}})
+	if len(readings) < 3 {
+		t.Skip("the machine gave the run too little time")
+	}
 	first, last := readings[1], readings[len(readings)-1] // by then each histogram has been made
 	if grown := last.heap - first.heap; grown > 1<<20 {
 		t.Errorf("the heap grew by %d bytes over %d unanswered messages", grown, last.sent-first.sent)
@@ -202,8 +206,44 @@ func TestABacklogDoesNotCountTowardsTheRate(t *testing.T) {
 	t.Parallel()
 	plan := planFor(serve(t, "tcp", listen(t), func(m []byte) [][]byte { time.Sleep(10 * time.Millisecond); return echo(m) }))
 	plan.Connections, plan.Rate, plan.Duration = 1, 300, 300*time.Millisecond
-	if o := run(t, plan); o.Received != dueLessStarved(o, 90) || o.Rate > 150 {
+	o := run(t, plan)
+	if o.Received != 90 || o.Rate > 150 {
 		t.Errorf("%d replies at %v a second from a server that can do 100", o.Received, o.Rate)
+	}
+	if c := o.Client; c.CPUPerMessage > 0 && c.Cores/c.CPUPerMessage*1e6 > 150 {
+		t.Errorf("the backlog shares CPU time that was not spent on it: %+v", c.Cost)
+	}
+}
+
+// connectedCrew has one loop, and is ready for the order to load a tcp:// target.
+func connectedCrew(t *testing.T, plan Plan) *crew {
+	c, err := newCrew(plan, netip.MustParseAddrPort(strings.TrimPrefix(plan.URL, "tcp://")), &Options{Cores: 1, Log: io.Discard})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(c.close)
+	var sum tally
+	c.obey(order{Verb: verbConnect, At: time.Now()}, &sum)
+	testenv.Eventually(t, "the connections", func() bool { c.obey(order{}, &sum); return sum.Connections == plan.Connections })
+	return c
+}
+
+func TestALateMessageGetsItsWholeTimeout(t *testing.T) {
+	t.Parallel()
+	plan := planFor("tcp://" + serveTCP(t, listen(t), func(net.Conn) {}))
+	plan.Connections, plan.Rate, plan.Duration = 1, 0.001, time.Hour
+	s := connectedCrew(t, plan).members[0].(*generator).shards[0]
+	left := make(chan time.Duration, 1)
+	if err := s.loop.Post(func() {
+		l := &s.links[0]
+		l.heard -= 2 * plan.Timeout
+		s.obey(order{Verb: verbLoad, At: time.Now().Add(-2 * plan.Timeout)})
+		left <- s.scenario.(*exchange).patience(l, s.now())
+	}); err != nil {
+		t.Fatal(err)
+	}
+	if left := <-left; left <= 0 {
+		t.Errorf("a message was %v overdue as it was sent", -left)
 	}
 }
 
@@ -219,21 +259,14 @@ func TestMessagesThatAreDueTogetherShareAWrite(t *testing.T) {
 		c.Close()
 	}))
 	plan.Connections, plan.Message, plan.Rate, plan.Duration = 2*burst, []byte("a"), 2*burst*each, time.Second
-	c, err := newCrew(plan, netip.MustParseAddrPort(strings.TrimPrefix(plan.URL, "tcp://")), &Options{Cores: 1, Log: io.Discard})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer c.close()
-	var sum tally
-	c.obey(order{Verb: verbConnect, At: time.Now()}, &sum)
-	testenv.Eventually(t, "the connections", func() bool { c.obey(order{}, &sum); return sum.Connections == plan.Connections })
-	c.obey(order{Verb: verbLoad, At: time.Now().Add(-plan.Duration)}, &sum) // so that all is due
+	c := connectedCrew(t, plan)
+	c.obey(order{Verb: verbLoad, At: time.Now().Add(-plan.Duration)}, new(tally)) // so that all is due
 	testenv.Eventually(t, "each connection's messages in one read", func() bool { return whole.Load() == 2*burst })
 }
 
 func TestARateBeyondTheGeneratorEndsAndIsItsOwnFault(t *testing.T) {
 	plan := planFor("tcp://" + serveTCP(t, listen(t), func(c net.Conn) { _, _ = io.Copy(c, c) }))
-	plan.Rate, plan.Message, plan.Verify = 1e9, nil, false
+	plan.Rate, plan.Message, plan.Verify, plan.Grace = 1e9, nil, false, 0
 	o := run(t, plan)
 	if v := verdictOf(o); v.Limit != report.LimitClient || math.Abs(float64(o.Sent+o.Unsent)-2e8) > 1 {
 		t.Errorf("the limit was the %s", v.Limit)

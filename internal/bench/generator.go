@@ -55,7 +55,7 @@ const (
 
 // A member of the crew carries out orders.
 type member interface {
-	// obey adds all that happened since the last order to into.
+	// obey fills an empty tally with all that happened since the last order.
 	obey(o order, into *tally) error
 	close()
 }

@@ -25,7 +25,7 @@ type link struct {
 	offset int
 
 	dialled time.Duration
-	heard   time.Duration // the last sign of life, or when the connect was tried
+	heard   time.Duration // the last sign of life, or when the wait for one began
 	since   time.Duration // what the scenario counts from
 
 	state    linkState
@@ -161,6 +161,9 @@ func (l *link) OnEvent(c *engine.Conn, event engine.Event) {
 	case event == engine.Opened:
 		s.dialer.window.Connected(now - l.heard)
 		l.session = s.protocol.NewSession(l.id)
+		if plan := &s.job.Plan; plan.Prime && !l.everOpen { // a later dial has a message waiting
+			l.session = wire.Primed(l.session, plan.Message)
+		}
 		if l.setState(handshaking); l.session.Open(c) {
 			l.ready(now)
 		}

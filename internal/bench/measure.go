@@ -12,16 +12,11 @@ import (
 const (
 	// lead is the time for an order to reach one process before it takes effect.
 	lead = 2 * time.Millisecond
-	// settle is the wait for the last replies before the costs are read, which
-	// takes long enough to delay them.
-	settle = 100 * time.Millisecond
 	// linger is how long --verify listens for a repeat of the last reply.
 	linger = 50 * time.Millisecond
 	// shiftLead is the longest that a shift dials before the next joins it. Alone
 	// on a full core, it would get no more time than each worker that answers pings.
 	shiftLead = 2 * time.Second
-	// briefDrain is the wait for replies after an interrupt.
-	briefDrain = time.Second
 )
 
 // A measurement is one run in progress: connect, load, drain.
@@ -35,7 +30,9 @@ type measurement struct {
 	phase      Phase
 	phaseBegan time.Time
 	pointBegan time.Time
-	ordered    time.Time // the last order, which is when its tallies were taken
+	ordered    time.Time     // the last order, which is when its tallies were taken
+	connected  time.Time     // the last order that brought news of a connection
+	metered    time.Duration // between the two readings of CPU time
 	// latest is since the last order, point since the timeline's last point.
 	latest, point, total tally
 }
@@ -57,7 +54,7 @@ func (r *runner) measure(ctx context.Context, plan Plan) (Outcome, error) {
 		return Outcome{}, err
 	}
 	if r.before == nil {
-		r.before = new(readUsage(r.PIDs))
+		r.before = new(takeReading().usage(r.PIDs))
 	}
 	counters, countersErr := doctor.ReadCounters()
 	m := &measurement{
@@ -94,11 +91,19 @@ func (m *measurement) connect(ctx context.Context) {
 	for shift := 1; shift < m.crew.diallingShifts && m.awaitDials(ctx, shift-1); shift++ {
 		m.give(order{Verb: verbConnect, At: m.phaseBegan, Shift: shift})
 	}
-	m.watch(ctx, maxDuration, true, func(l levels) bool { return l.Connecting == 0 })
-	if ctx.Err() != nil {
+	settled := func(l levels) bool { return l.Connecting == 0 }
+	m.watch(ctx, maxDuration, true, func(l levels) bool { return settled(l) || m.hopeless() })
+	if ctx.Err() != nil || m.hopeless() {
 		m.give(order{Verb: verbStop, At: time.Now()})
+		m.watch(ctx, maxDuration, true, settled)
 	}
 	m.endPoint()
+}
+
+// hopeless says that a shard has given up dialling and no other is getting through.
+// Each later shift would otherwise wait for its turn, and find that out anew.
+func (m *measurement) hopeless() bool {
+	return m.latest.Levels.GaveUp && m.ordered.Sub(m.connected) >= m.plan.Timeout
 }
 
 // awaitDials reports whether the next shift should follow this one. It does not
@@ -111,21 +116,21 @@ func (m *measurement) awaitDials(ctx context.Context, shift int) bool {
 			m.endPoint()
 		}
 	}
-	return ctx.Err() == nil && !m.latest.Levels.GaveUp
+	return ctx.Err() == nil && !m.hopeless()
 }
 
 func (m *measurement) load(ctx context.Context) {
-	atStart := readUsage(m.PIDs)
+	atStart := takeReading()
 	m.begin(Loading, verbLoad)
 	start := m.phaseBegan
 	m.pointBegan = start
+	atEnd, timer := readingBy(start.Add(m.plan.Duration + settle))
+	defer timer.Stop()
 	drained := func(l levels) bool { return l.Busy == 0 || l.Alive == 0 }
 	m.watch(ctx, time.Until(start)+m.plan.Duration, m.plan.counted(), func(l levels) bool { return l.Alive == 0 || m.plan.counted() && drained(l) })
-	length := min(max(time.Since(start), 0), m.plan.Duration)
-	if l := m.latest.Levels; l.Busy == 0 && l.Done > 0 && length < m.plan.Duration { // else others were still bidding after that
-		length = min(length, l.Done)
-	}
+	length := m.plan.lengthOf(time.Since(start), m.latest.Levels)
 	if length < m.plan.Duration {
+		timer.Reset(settle)
 		m.give(order{Verb: verbStop, At: start.Add(length)})
 	}
 	if m.ordered.After(m.pointBegan) {
@@ -135,10 +140,10 @@ func (m *measurement) load(ctx context.Context) {
 	m.phase = Draining
 	anyway := context.WithoutCancel(ctx)
 	m.watch(anyway, settle, true, drained)
-	m.costs(atStart, readUsage(m.PIDs))
+	m.noteCosts(atStart, atEnd())
 	m.watch(ctx, m.drainLimit(), true, drained)
 	if ctx.Err() != nil {
-		m.watch(anyway, briefDrain, true, drained)
+		m.watch(anyway, m.plan.Grace, true, drained)
 	}
 	if m.plan.Verify {
 		time.Sleep(linger)
@@ -146,7 +151,7 @@ func (m *measurement) load(ctx context.Context) {
 	m.give(order{Verb: verbGiveUp})
 	m.endPoint()
 	if m.plan.Stream != nil {
-		length = time.Since(start) // sessions under way were played to their end
+		length = max(length, m.latest.Levels.Done) // sessions under way were played to their end
 	}
 	m.result.Seconds = length.Seconds()
 	if m.plan.Sale != nil {
@@ -154,11 +159,21 @@ func (m *measurement) load(ctx context.Context) {
 	}
 }
 
+// lengthOf returns how long the load lasted, given the levels at the time when its end was seen.
+func (p *Plan) lengthOf(elapsed time.Duration, l levels) time.Duration {
+	if elapsed >= p.Duration {
+		return p.Duration // Done may be from those that finished, while others ran out of time
+	} else if p.counted() && l.Busy == 0 && l.Done > 0 {
+		return min(elapsed, l.Done)
+	}
+	return max(elapsed, 0)
+}
+
 func (m *measurement) drainLimit() time.Duration {
 	if s := m.plan.Stream; s != nil {
 		return time.Duration(s.seconds()*float64(time.Second)) + m.plan.Timeout + s.Quiet
 	}
-	return grace + m.plan.Timeout
+	return m.plan.Grace + m.plan.Timeout
 }
 
 // watch collects tallies until done holds, limit has passed or ctx ends. An
@@ -186,6 +201,9 @@ func (m *measurement) give(o order) {
 	m.ordered = time.Now()
 	m.crew.obey(o, &m.latest)
 	m.point.add(&m.latest)
+	if m.latest.Connections > 0 {
+		m.connected = m.ordered
+	}
 }
 
 // endPoint closes an interval of the timeline.

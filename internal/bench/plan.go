@@ -29,7 +29,7 @@ import (
 
 // Limits of a plan.
 const (
-	MaxConnections = 10_000_000
+	maxConnections = 10_000_000
 	MaxMessage     = 64 << 20
 	maxProcesses   = 1024
 	maxDuration    = 30 * 24 * time.Hour
@@ -56,6 +56,9 @@ type Plan struct {
 	Duration  time.Duration
 	// Timeout bounds connecting, and each wait for a reply.
 	Timeout time.Duration
+	// Grace is how long after the load's end what fell due may still be sent, and
+	// how long replies are awaited after an interrupt. Run makes 0 a second.
+	Grace time.Duration
 
 	// Rate is messages a second in total, or 0 for a closed loop.
 	Rate    float64
@@ -133,9 +136,6 @@ func (p *Plan) target() (target, error) {
 	if err != nil {
 		return target{}, err
 	}
-	if p.Prime {
-		protocol = wire.Primed(protocol, p.Message)
-	}
 	port, err := strconv.ParseUint(cmp.Or(u.Port(), defaultPort), 10, 16)
 	if err != nil || port == 0 {
 		return target{}, errors.New("the URL needs a port from 1 to 65535")
@@ -168,7 +168,7 @@ func (p *Plan) Check() error {
 	}
 	isRate := func(r float64) bool { return r >= pace.MinRate && r <= pace.MaxRate }
 	switch scheme := p.Scheme(); {
-	case p.Connections < 1 || p.Connections > MaxConnections:
+	case p.Connections < 1 || p.Connections > maxConnections:
 		return errors.New("--connections must be from 1 to 10,000,000")
 	case p.Processes < 0 || p.Processes > min(p.Connections, maxProcesses):
 		return errors.New("--processes must be from 1 to 1,024, and no more than --connections")

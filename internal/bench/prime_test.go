@@ -29,6 +29,23 @@ func TestAPrimingRequestIsSentOnceAndNotCounted(t *testing.T) {
 	}
 }
 
+func TestAConnectionThatIsDialledAgainIsNotPrimedAgain(t *testing.T) {
+	t.Parallel()
+	var served atomic.Int64
+	plan := planFor("http://" + serveHTTP(t, listen(t), func(w http.ResponseWriter, r *http.Request) {
+		if served.Add(1)%2 == 0 {
+			w.Header().Set("Connection", "close")
+		}
+		_, _ = io.Copy(w, r.Body)
+	}))
+	plan.Connections, plan.Prime, plan.Rate = 1, true, 50
+	o := run(t, plan)
+	wantErrors(t, o)
+	if o.Received != 10 || served.Load() != 11 || o.Connect.Count < 2 {
+		t.Errorf("the server answered %d requests for %d messages, over %d connects", served.Load(), o.Received, o.Connect.Count)
+	}
+}
+
 func TestAConnectionThatCannotBePrimedIsNotOpen(t *testing.T) {
 	t.Parallel()
 	for cause, handler := range map[report.Cause]http.HandlerFunc{

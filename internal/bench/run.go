@@ -1,11 +1,13 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"throng/internal/bench/pace"
 	"throng/internal/bench/report"
@@ -57,6 +59,7 @@ func Run(ctx context.Context, plan Plan, options Options) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
+	plan.Grace = cmp.Or(plan.Grace, time.Second)
 	r := &runner{Options: options, target: t}
 	if r.address, err = t.resolve(ctx, plan.Timeout, plan.SourceIPs); err != nil {
 		return Outcome{}, err

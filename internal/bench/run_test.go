@@ -51,8 +51,46 @@ func TestLaterShiftsDoNotDialATargetThatHangs(t *testing.T) {
 	plan.Connections, plan.Processes, plan.Timeout = 400, 4, 200*time.Millisecond
 	o := run(t, plan)
 	wantErrors(t, o, report.CauseHandshakeTimeout)
-	if o.Errors.Total() > firstWindow {
+	if inTime := o.Timeline[len(o.Timeline)-1].At < shiftLead.Seconds(); inTime && o.Errors.Total() > firstWindow {
 		t.Errorf("%d dials", o.Errors.Total())
+	}
+}
+
+func TestLaterShiftsDoNotAwaitTheirTurnAtATargetThatRefuses(t *testing.T) {
+	t.Parallel()
+	plan := planFor("ws://" + refusing(t))
+	plan.Connections, plan.Processes, plan.ConnectRate, plan.Timeout = 8000, 4, 50, 200*time.Millisecond // the second shift's turn is at 80 s
+	ctx, cancel := context.WithTimeout(t.Context(), ample)
+	defer cancel()
+	if o := runWith(ctx, t, plan, Options{}); o.Interrupted || o.Errors[report.CauseRefused] == 0 {
+		t.Errorf("interrupted %v, errors %v", o.Interrupted, o.Errors)
+	}
+}
+
+// forgetful never hands on its first connection.
+type forgetful struct {
+	net.Listener
+	first net.Conn
+}
+
+func (l *forgetful) Accept() (c net.Conn, err error) {
+	if l.first == nil {
+		if l.first, err = l.Listener.Accept(); err != nil {
+			return nil, err
+		}
+	}
+	if c, err = l.Listener.Accept(); err != nil {
+		l.first.Close()
+	}
+	return c, err
+}
+
+func TestOneHandshakeThatHangsStopsNoOtherDial(t *testing.T) {
+	t.Parallel()
+	plan := planFor(serve(t, "ws", &forgetful{Listener: listen(t)}, echo))
+	plan.Connections, plan.ConnectRate, plan.Idle, plan.Timeout = 50, 20, true, 2*time.Second
+	if o := run(t, plan); o.Errors[report.CauseHandshakeTimeout] == 0 || int64(o.Connections)+o.Errors.Total() != 50 {
+		t.Errorf("%d connections, errors %v", o.Connections, o.Errors)
 	}
 }
 

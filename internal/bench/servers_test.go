@@ -36,9 +36,12 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
+// ample is a wait that a starved machine does not outlast. No test that passes sits it out.
+const ample = 30 * time.Second
+
 // planFor is a short verified closed loop.
 func planFor(url string) Plan {
-	p := Plan{URL: url, Connections: 2, Duration: 200 * time.Millisecond, Timeout: 10 * time.Second, Message: Filler(100), Stamped: true, Verify: true}
+	p := Plan{URL: url, Connections: 2, Duration: 200 * time.Millisecond, Timeout: ample, Grace: ample, Message: Filler(100), Stamped: true, Verify: true}
 	if p.Scheme() == "http" {
 		p.Method = http.MethodPost
 	}
@@ -69,15 +72,6 @@ func verdictOf(o Outcome) report.Verdict {
 	r := *o.Result
 	r.Kernel = nil
 	return report.Judge(&r)
-}
-
-// dueLessStarved is how many of the messages that fell due must have been sent:
-// all, unless the machine held the generator up for longer than its grace.
-func dueLessStarved(o Outcome, due int64) int64 {
-	if o.Client.Lag.Max >= 1000*grace.Seconds() {
-		return due - o.Unsent
-	}
-	return due
 }
 
 // refusing returns an address that nothing listens on, and that no other test can take.

@@ -16,9 +16,7 @@ const (
 	// maxDepth bounds the messages that a link is handed at once, and deepBurst
 	// those of a turn: they share a write, and so cost far less than burst's.
 	maxDepth, deepBurst = 64, 1024
-	// grace is how long after the load's end what fell due may still be sent.
-	grace = time.Second
-	never = time.Duration(math.MaxInt64 / 2)
+	never               = time.Duration(math.MaxInt64 / 2)
 )
 
 // A scenario is what links do once they are open.
@@ -60,7 +58,7 @@ type shard struct {
 	alarm      *engine.Alarm
 	schedule   pace.Schedule
 	start, end time.Duration // of the load
-	lastDone   time.Duration // when a link last finished its count of messages
+	lastDone   time.Duration // when a link last finished its count of messages, or a session
 	slots      int64         // that all shards together have to tick
 	round      int64         // the next tick is links[next]'s message of this number
 	next       int
@@ -141,8 +139,10 @@ func (s *shard) endAt(end time.Duration) {
 
 func (p *Plan) closedLoop() bool { return p.Rate == 0 && !p.Idle && p.Stream == nil }
 
+func (s *shard) maySend(now time.Duration) bool { return now < s.end+s.job.Plan.Grace }
+
 func (s *shard) busy(now time.Duration) bool {
-	if slot, left := s.nextSlot(); left && s.dueAt(slot) < s.end && now < s.end+grace {
+	if slot, left := s.nextSlot(); left && s.dueAt(slot) < s.end && s.maySend(now) {
 		return true
 	}
 	for i := range s.links {

@@ -62,8 +62,9 @@ func (s *streaming) sendText(l *link, text string) {
 	}
 }
 
-func (s *streaming) resume(l *link, _ time.Duration) {
+func (s *streaming) resume(l *link, now time.Duration) {
 	for l.sent < l.due && !l.conn.Full() {
+		s.meter(now)
 		rest := s.Clip.Samples[int(l.sent)*s.size:]
 		if l.send(rest[:min(len(rest), s.size)], true); l.sent == s.chunks {
 			s.sendText(l, s.Close)
@@ -109,6 +110,7 @@ func (s *streaming) lost(l *link, err error) {
 		s.finish(l)
 		return
 	}
+	s.lastDone = s.now()
 	l.countError(err)
 	l.drop(dead)
 }
@@ -118,16 +120,20 @@ func (s *streaming) finish(l *link) {
 	s.tally.Latency.record(l.heard - s.audioEnd(l))
 	l.due, l.sent, l.answered = 0, 0, 0
 	l.drop(resting)
-	if now := s.now(); now < s.end {
-		l.dial(now)
+	if s.lastDone = s.now(); s.lastDone < s.end {
+		l.dial(s.lastDone)
 	}
 }
 
 func (s *streaming) busy(l *link) bool { return l.state == open && l.due > 0 }
 
 func (s *streaming) giveUp(l *link, now time.Duration) {
+	if !s.busy(l) {
+		return
+	}
+	s.lastDone = now
 	switch {
-	case !s.busy(l) || l.due < s.chunks: // cut short by an interrupt
+	case l.due < s.chunks: // cut short by an interrupt
 	case s.quietEnds(l):
 		s.finish(l)
 	default:

@@ -19,8 +19,8 @@ var speech = audio.Clip{Samples: Filler(6720), ByteRate: 32000, Frame: 2}
 
 func streamPlan(url string) Plan {
 	return Plan{
-		URL: url, Connections: 2, Duration: time.Millisecond, Timeout: 10 * time.Second,
-		Stream: &Stream{Clip: speech, Chunk: 20 * time.Millisecond, Open: "start", Close: "end", Quiet: time.Second},
+		URL: url, Connections: 2, Duration: time.Millisecond, Timeout: ample, Grace: ample,
+		Stream: &Stream{Clip: speech, Chunk: 20 * time.Millisecond, Open: "start", Close: "end", Quiet: 2 * time.Second},
 	}
 }
 
@@ -79,7 +79,7 @@ func TestAStreamEndsAtItsLastReply(t *testing.T) {
 			if s.Sessions != finished.Load() || s.Sessions < 2 || end == "until" && s.Sessions < 3 || o.Sent != 11*s.Sessions || o.Received != 3*s.Sessions {
 				t.Errorf("%d sessions, of which the server finished %d", s.Sessions, finished.Load())
 			}
-			if s.FirstReply.Min < 99 || s.LastReply.Min < 49 || s.LastReply.Min >= 1049 || s.AudioSeconds != 0.21 {
+			if s.FirstReply.Min < 99 || s.LastReply.Min < 49 || s.LastReply.Min >= 2049 || s.AudioSeconds != 0.21 {
 				t.Errorf("%+v", s)
 			}
 		})
@@ -89,7 +89,7 @@ func TestAStreamEndsAtItsLastReply(t *testing.T) {
 func TestAStreamWithoutItsLastReplyFails(t *testing.T) {
 	t.Parallel()
 	plan := streamPlan(recogniser(t, func(c *websocket.Conn) { say(c, "partial") }))
-	plan.Stream.Until, plan.Timeout = "final", time.Second
+	plan.Stream.Until, plan.Timeout = "final", 2*time.Second
 	o := run(t, plan)
 	wantErrors(t, o, report.CauseNoReply)
 	if v := verdictOf(o); !strings.Contains(v.Reason, "2 of 2 streams") || !strings.Contains(v.Remedy, "--stream-until") {

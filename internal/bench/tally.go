@@ -29,7 +29,9 @@ type Counts struct {
 	Sent, Received  int64
 	// Timely counts replies that came while the load lasted, so that a backlog
 	// answered afterwards does not count towards the rate.
-	Timely                   int64
+	Timely int64
+	// Metered counts the messages that share the CPU time: replies, or a stream's chunks.
+	Metered                  int64
 	BytesSent, BytesReceived int64
 	Sessions                 int64
 	Accepted, Refused, Busy  int64
@@ -50,7 +52,7 @@ type levels struct {
 	GaveUp bool
 	// Connected is how long the first dials took.
 	Connected time.Duration
-	// Done is how far into the load a link last finished its count of messages.
+	// Done is how far into the load a link last finished its count of messages, or a session.
 	Done time.Duration
 }
 
@@ -77,6 +79,7 @@ func (t *tally) add(other *tally) {
 	t.Sent += other.Sent
 	t.Received += other.Received
 	t.Timely += other.Timely
+	t.Metered += other.Metered
 	t.BytesSent += other.BytesSent
 	t.BytesReceived += other.BytesReceived
 	t.Sessions += other.Sessions

@@ -43,7 +43,7 @@ func TestTLS(t *testing.T) {
 				plan.Message, plan.Rate = Filler(40_000), 50 // several records
 				o := run(t, plan)
 				wantErrors(t, o, c.want...)
-				if c.want == nil && (o.Received == 0 || o.Received+o.Unsent != 10) || c.want != nil && !strings.Contains(o.Verdict.Remedy, "--ca") {
+				if c.want == nil && o.Received != 10 || c.want != nil && !strings.Contains(verdictOf(o).Remedy, "--ca") {
 					t.Errorf("%d received; %+v", o.Received, o.Verdict)
 				}
 			})

@@ -66,10 +66,7 @@ func (w *worker) obey(o order, into *tally) error {
 		if err := w.orders.Encode(o); err != nil {
 			return err
 		}
-		var t tally
-		err := w.tallies.Decode(&t)
-		into.add(&t)
-		return err
+		return w.tallies.Decode(into)
 	})
 }
 

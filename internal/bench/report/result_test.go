@@ -46,7 +46,7 @@ func TestTimelineStaysBoundedAndEven(t *testing.T) {
 			p.Max = 1000
 		}
 		p.At = at
-		if timeline.Add(p); len(timeline) > MaxPoints || i < MaxPoints && len(timeline) != i+1 {
+		if timeline.Add(p); len(timeline) > maxPoints || i < maxPoints && len(timeline) != i+1 {
 			t.Fatalf("%d points after %d", len(timeline), i+1)
 		}
 	}
@@ -96,7 +96,7 @@ func TestJSONAlwaysHasTheFixedFields(t *testing.T) {
 
 func TestJSONRoundTrip(t *testing.T) {
 	want := simulated(t, 300, true)
-	for i := len(want.Timeline); i < MaxPoints; i++ {
+	for i := len(want.Timeline); i < maxPoints; i++ {
 		want.Timeline.Add(Point{At: float64(i + 1), Seconds: 1, P50: 1.0 / 3})
 	}
 	plain := encoded(t, want)

@@ -1,7 +1,7 @@
 package report
 
-// MaxPoints bounds a timeline, however long the run.
-const MaxPoints = 600
+// maxPoints bounds a timeline, however long the run.
+const maxPoints = 600
 
 // Point is one interval of a run.
 type Point struct {
@@ -29,15 +29,15 @@ func (t *Timeline) Add(p Point) {
 	points := *t
 	// The last point fills up to the mean width of the others. The margin keeps
 	// a ticker's jitter from joining equal intervals.
-	if n := len(points); n > MaxPoints/2 && points[n-1].Seconds+p.Seconds/2 < points[n-2].At/float64(n-1) {
+	if n := len(points); n > maxPoints/2 && points[n-1].Seconds+p.Seconds/2 < points[n-2].At/float64(n-1) {
 		points[n-1] = points[n-1].join(p)
 		return
 	}
-	if len(points) == MaxPoints {
-		for i := range MaxPoints / 2 {
+	if len(points) == maxPoints {
+		for i := range maxPoints / 2 {
 			points[i] = points[2*i].join(points[2*i+1])
 		}
-		points = points[:MaxPoints/2]
+		points = points[:maxPoints/2]
 	}
 	*t = append(points, p)
 }

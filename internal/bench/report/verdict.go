@@ -12,12 +12,12 @@ import (
 // client or kernel at its limit makes any server look slow or faulty.
 func Judge(r *Result) Verdict {
 	for _, rule := range []func(*Result) *Verdict{
-		clientRanOut, searchEnded, connectsDropped, tcpMemoryRanOut, auctionFailed, serverFailed, streamsUnfinished,
+		clientRanOut, searchEnded, connectsDropped, tcpMemoryRanOut, auctionFailed, clientKeptItWaiting, serverFailed, streamsUnfinished,
 		clientFellBehind, packetsLost, serverFellBehind, closedLoop, serverWasSlow,
 	} {
 		if v := rule(r); v != nil {
 			if v.Limit != LimitKernel && r.listenQueueOverflowed() {
-				v.Reason += " Its listen queue also overflowed while connections were being opened."
+				v.Reason += " The server's listen queue also overflowed while connections were being opened."
 			}
 			return *v
 		}

@@ -1,12 +1,17 @@
 package report
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 const (
 	// saturated is the share of its cores at which a side has nothing to spare.
 	saturated = 0.9
 	// noticeableLag, in milliseconds, is above what a shared machine's scheduler adds.
 	noticeableLag = 10
+	// tryingLag, in milliseconds, is where a server's timeouts begin.
+	tryingLag = 1000
 )
 
 func clientRanOut(r *Result) *Verdict {
@@ -56,6 +61,20 @@ func clientFellBehind(r *Result) *Verdict {
 			figure(r.Client.Cores), figure(s.Cores))
 	}
 	return nil
+}
+
+// clientKeptItWaiting excuses a server whose only errors are those of running out of
+// patience, when the generator was seconds late with its messages, and so with its pongs.
+func clientKeptItWaiting(r *Result) *Verdict {
+	impatient := []Cause{CauseClosed, CauseReset, CauseStatus(408)}
+	causes := r.failures()
+	v := clientFellBehind(r)
+	if v == nil || r.Client.Lag.P99 < tryingLag || len(causes) == 0 ||
+		slices.ContainsFunc(causes, func(c Cause) bool { return !slices.Contains(impatient, c) }) {
+		return nil
+	}
+	v.Reason += fmt.Sprintf(" The run also had %s, perhaps because the server tired of waiting.", r.Errors.describe())
+	return v
 }
 
 func clientRemedy(r *Result) string {

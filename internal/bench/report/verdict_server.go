@@ -16,10 +16,14 @@ const (
 	mostlyWaiting = 0.25
 )
 
-// serverFailed leaves missing replies to later rules: they may be the client's
-// or the network's doing.
+// failures leaves missing replies to later rules: they may be the client's or
+// the network's doing.
+func (r *Result) failures() []Cause {
+	return slices.DeleteFunc(r.Errors.Causes(), func(c Cause) bool { return c == CauseNoReply })
+}
+
 func serverFailed(r *Result) *Verdict {
-	causes := slices.DeleteFunc(r.Errors.Causes(), func(c Cause) bool { return c == CauseNoReply })
+	causes := r.failures()
 	if len(causes) == 0 {
 		return nil
 	}

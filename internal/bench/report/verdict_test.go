@@ -12,6 +12,7 @@ func TestVerdict(t *testing.T) {
 	closed := func(r *Result) { r.Settings.Rate, r.Client.Lag = 0, Latency{} }
 	overflow := func(r *Result) { r.Kernel.ListenOverflows, r.StalledConnects, r.Connect.Max = 900, 400, 3050 }
 	stall := func(r *Result) { r.Latency.P99, r.Latency.Max = 700, 1000 }
+	veryLate := func(r *Result) { r.Latency.P99, r.Client.Lag.P99 = 20_000, 18_000 }
 	search := func(steps ...Step) func(*Result) {
 		return func(r *Result) { r.Search = &Search{Rate: 5000, Steps: append(steps, Step{Asked: 5000, Met: true})} }
 	}
@@ -34,6 +35,10 @@ func TestVerdict(t *testing.T) {
 		{"descriptors", func(r *Result) { overflow(r); r.Errors = Errors{CauseDescriptors: 1, CauseReset: 50} }, "", LimitClient, "ulimit -n"},
 		{"ports", func(r *Result) { r.Errors[CausePorts] = 9 }, "", LimitClient, "--source-ip"},
 		{"late", func(r *Result) { stall(r); r.Client.Lag.P99, r.Unsent = 690, 9000 }, "", LimitClient, "lag was 690 ms"},
+		{"so late that the server hung up", func(r *Result) { veryLate(r); r.Errors[CauseClosed] = 9 }, "", LimitClient, "tired of waiting"},
+		{"so late that a request timed out", func(r *Result) { veryLate(r); r.Errors[CauseStatus(408)] = 9 }, "", LimitClient, "tired of waiting"},
+		{"late, and answered wrongly", func(r *Result) { veryLate(r); r.Errors = Errors{CauseMismatch: 9, CauseClosed: 1} }, "", LimitServer, "wrong or extra"},
+		{"too little late to be hung up on", func(r *Result) { r.Client.Lag.P99, r.Errors[CauseClosed] = 50, 9 }, "", LimitServer, "ended 9 connections"},
 		{"a little late", func(r *Result) { r.Client.Lag.P99 = 1.5 }, "", LimitNone, "answered"},
 		{"a little late, and it mattered", func(r *Result) { r.Client.Lag.P99 = 1.5 }, "p99<1ms", LimitClient, "sent late"},
 		{"busy but keeping up", func(r *Result) { r.Client.Cores = 1.9 }, "", LimitNone, "answered"},

@@ -16,8 +16,8 @@ import (
 	"throng/internal/config"
 )
 
-// MaxLots is the default limit of a catalogue.
-const MaxLots = 100_000
+// maxLots is the default limit of a catalogue.
+const maxLots = 100_000
 
 // A Sale is the auction's part of a plan. Bidders come first among the
 // connections, then watchers, and both are dealt to the lots in turn.
@@ -45,7 +45,7 @@ type Sale struct {
 // Check refuses settings that make no sense. Its messages name the flags.
 func (s *Sale) Check() error {
 	switch {
-	case s.Lots < 1 || s.Lots > MaxLots:
+	case s.Lots < 1 || s.Lots > maxLots:
 		return errors.New("--lots must be from 1 to 100,000")
 	case s.Lot != "" && s.Lots > 1:
 		return errors.New("--lots bids on the lots numbered from 1 up, so the URL cannot name one")

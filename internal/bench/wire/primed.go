@@ -14,34 +14,26 @@ type StatusError int
 
 func (e StatusError) Error() string { return "the server answered " + http.StatusText(int(e)) }
 
-// Primed makes one HTTP exchange the handshake of each of p's connections. Servers give a new
-// connection seconds for its first request, and one that has been used minutes for the next.
-func Primed(p Protocol, body []byte) Protocol { return &primed{p, body} }
-
-type primed struct {
-	Protocol
-	body []byte
-}
-
-func (p *primed) NewSession(connection int) Session {
-	return &primedSession{Session: p.Protocol.NewSession(connection), protocol: p}
-}
+// Primed makes one HTTP exchange the handshake of s. Servers give a new connection
+// seconds for its first request, and one that has been used minutes for the next.
+func Primed(s Session, body []byte) Session { return &primedSession{Session: s, body: body} }
 
 type primedSession struct {
 	Session
-	protocol *primed // nil once the first reply is in
+	body   []byte
+	primed bool
 }
 
 func (s *primedSession) Open(c *engine.Conn) bool {
 	s.Session.Open(c)
-	s.Send(c, s.protocol.body, false)
+	s.Send(c, s.body, false)
 	return false
 }
 
 func (s *primedSession) Read(c *engine.Conn, data []byte) (int, Part, error) {
 	n, part, err := s.Session.Read(c, data)
 	switch {
-	case s.protocol == nil || err != nil:
+	case s.primed || err != nil:
 		return n, part, err
 	case !part.Last:
 		return n, Part{}, nil
@@ -50,6 +42,6 @@ func (s *primedSession) Read(c *engine.Conn, data []byte) (int, Part, error) {
 	case part.Final:
 		return n, Part{}, errNotKept
 	}
-	s.protocol = nil
+	s.primed = true
 	return n, Part{Ready: true}, nil
 }
