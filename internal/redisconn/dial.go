@@ -90,9 +90,20 @@ type masterClient struct {
 
 func (c masterClient) Do(ctx context.Context, command rueidis.Completed) rueidis.RedisResult {
 	result := c.Client.Do(ctx, command)
+	c.leaveIfReplica(result.Error())
+	return result
+}
+
+// Dedicated expects use to return the error of its command, wrapped or not.
+func (c masterClient) Dedicated(use func(rueidis.DedicatedClient) error) error {
+	err := c.Client.Dedicated(use)
+	c.leaveIfReplica(err)
+	return err
+}
+
+func (c masterClient) leaveIfReplica(err error) {
 	// Before Redis 7, a script's error has other words in front.
-	if refusal, ok := rueidis.IsRedisErr(result.Error()); ok && strings.Contains(refusal.Error(), "READONLY ") {
+	if refusal, ok := errors.AsType[*rueidis.RedisError](err); ok && strings.Contains(refusal.Error(), "READONLY ") {
 		c.dialler.hangUp()
 	}
-	return result
 }

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/rueidis"
+
 	"throng/internal/redisconn"
 	"throng/internal/testenv"
 	"throng/internal/testenv/redistest"
@@ -28,14 +30,28 @@ func open(t *testing.T, url string) *redisconn.Conn {
 	return conn
 }
 
-func write(conn *redisconn.Conn, key string) error {
+func withClient(conn *redisconn.Conn, use func(context.Context, rueidis.Client) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	client, err := conn.Client(ctx)
 	if err != nil {
 		return err
 	}
+	return use(ctx, client)
+}
+
+func setKey(ctx context.Context, client rueidis.CommandClient, key string) error {
 	return client.Do(ctx, client.B().Set().Key(key).Value("1").Build()).Error()
+}
+
+func write(conn *redisconn.Conn, key string) error {
+	return withClient(conn, func(ctx context.Context, client rueidis.Client) error { return setKey(ctx, client, key) })
+}
+
+func writeDedicated(conn *redisconn.Conn, key string) error {
+	return withClient(conn, func(ctx context.Context, client rueidis.Client) error {
+		return client.Dedicated(func(own rueidis.DedicatedClient) error { return setKey(ctx, own, key) })
+	})
 }
 
 func awaitWrite(t *testing.T, conn *redisconn.Conn, key string) {
@@ -126,14 +142,17 @@ func (r *relay) carry(near net.Conn, number int64) {
 
 func TestLeavesAMasterThatBecameAReplica(t *testing.T) {
 	t.Parallel()
-	old, promoted := redistest.Start(t), redistest.Start(t)
-	name := newRelay(t, old.Addr)
-	conn := open(t, "redis://"+name.addr)
-	awaitWrite(t, conn, "before")
-	name.target.Store(&promoted.Addr)
-	host, port, _ := net.SplitHostPort(promoted.Addr)
-	old.Do("REPLICAOF", host, port)
-	awaitWrite(t, conn, "after")
+	for kind, write := range map[string]func(*redisconn.Conn, string) error{"shared": write, "dedicated": writeDedicated} {
+		old, promoted := redistest.Start(t), redistest.Start(t)
+		name := newRelay(t, old.Addr)
+		conn := open(t, "redis://"+name.addr)
+		writes := func() bool { return write(conn, "k") == nil }
+		testenv.Eventually(t, "a write on a "+kind+" connection", writes)
+		name.target.Store(&promoted.Addr)
+		host, port, _ := net.SplitHostPort(promoted.Addr)
+		old.Do("REPLICAOF", host, port)
+		testenv.Eventually(t, "a write to the new master on a "+kind+" connection", writes)
+	}
 }
 
 func TestReplacesASilentConnectionToSentinel(t *testing.T) {
@@ -199,9 +218,11 @@ func TestRefusesABadURLWithoutQuotingItsPassword(t *testing.T) {
 		"", "127.0.0.1:6379", "redis:hunter2", "http://:hunter2@127.0.0.1", "redis://:hunter2%@127.0.0.1",
 		"redis://:1/hunter2@127.0.0.1", "redis://:hunter2@127.0.0.1/zero", "redis://:hunter2@127.0.0.1?tls_ca=ca.pem",
 		"rediss://:hunter2@127.0.0.1?tls_ca=absent.pem", "rediss://:hunter2@127.0.0.1?tls_ca=redisconn.go",
+		"redis://127.0.0.1?master_set=throng&sentinel_password=hunter2;", "redis://127.0.0.1?master_set=throng&sentinel_password=hunter2%",
 	} {
-		if _, err := redisconn.Open(url); err == nil || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("%q: %v", url, err)
+		_, err := redisconn.Open(url)
+		if checked := redisconn.Check(url); err == nil || checked == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%q: %v, and a check gives %v", url, err, checked)
 		}
 	}
 }
