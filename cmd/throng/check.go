@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"throng/internal/config"
+	"throng/internal/gateway/backends"
 	"throng/internal/server"
 )
 
@@ -21,6 +22,9 @@ func newCheckCommand() *cobra.Command {
 			c, err := config.Load(file)
 			if err == nil {
 				err = server.Check(c)
+			}
+			if err == nil {
+				err = backends.Check(c.Pools)
 			}
 			if err != nil {
 				return usageError{err}

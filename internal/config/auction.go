@@ -51,9 +51,13 @@ func (c *Config) HasAuction() bool {
 		slices.ContainsFunc(c.Listeners, func(l Listener) bool { return l.Service == ServiceAuction })
 }
 
-func (r *report) checkAuction(k key, a Auction) {
+func (r *report) checkAuction(k key, c *Config) {
+	a := c.Auction
 	r.oneOf(k.child("durability"), a.Durability, DurabilityStrict, DurabilityRelaxed)
 	within(r, k.child("replicas"), a.Replicas, 0, 100)
+	if a.Replicas > 0 && c.HasAuction() && (c.Redis == "" || a.Folder != "") {
+		r.add(k.child("replicas"), a.Replicas, "needs the lots to be in Redis; set redis, and remove auction.folder")
+	}
 	within(r, k.child("queue"), a.Queue, 1, maxCount)
 	within(r, k.child("frame_size"), a.FrameSize, 1<<10, 16<<20)
 	within(r, k.child("catalogue_lots"), a.CatalogueLots, 1, maxCount)

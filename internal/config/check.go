@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"throng/internal/redisconn"
 )
 
 const (
@@ -20,14 +22,14 @@ func (r *report) checkConfig(root key, c *Config) {
 	if c.Data == "" {
 		r.add(root.child("data"), c.Data, "must name a folder; remove the key to use %q", Default().Data)
 	}
-	r.checkSecret(root.child("redis"), c.Redis, checkRedis)
+	r.checkSecret(root.child("redis"), c.Redis, redisconn.CheckForm)
 	r.checkJWT(root.child("jwt"), c.JWT)
 	log := root.child("log")
 	r.oneOf(log.child("level"), c.Log.Level, "debug", "info", "warn", "error")
 	r.oneOf(log.child("format"), c.Log.Format, FormatText, FormatJSON)
 	r.checkEngine(root.child("engine"), c.Engine)
 	r.checkLimits(root.child("limits"), c.Limits)
-	r.checkAuction(root.child("auction"), c.Auction)
+	r.checkAuction(root.child("auction"), c)
 	r.checkListeners(root, c)
 	r.checkRoutes(root, c)
 	r.checkPools(root.child("pool"), c.Pools)

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/redis/rueidis"
+	"throng/internal/redisconn"
 )
 
 // Values with variables stay in a Config as written, so that printing one shows no secret,
@@ -51,7 +51,8 @@ func resolve(name, text string, check func(string) error) (string, error) {
 }
 
 // RedisURL returns Redis with its variables expanded, or "". It may hold a password; its error does not.
-func (c *Config) RedisURL() (string, error) { return resolve("redis", c.Redis, checkRedis) }
+// It reads any file that the URL names.
+func (c *Config) RedisURL() (string, error) { return resolve("redis", c.Redis, redisconn.Check) }
 
 // DatabaseURL returns Database with its variables expanded, or "". It may hold a password; its error does not.
 func (p Pool) DatabaseURL() (string, error) {
@@ -71,7 +72,8 @@ func (p Pool) HeaderLines() (string, error) {
 	return lines.String(), nil
 }
 
-// CheckEnvironment reports every variable that the configuration uses and that is unset or unfit.
+// CheckEnvironment reports every variable that the configuration uses and that is unset or unfit,
+// and a Redis URL whose tls_ca cannot be read.
 func (c *Config) CheckEnvironment() error {
 	_, err := c.RedisURL()
 	for _, p := range c.Pools {
@@ -82,16 +84,7 @@ func (c *Config) CheckEnvironment() error {
 	return err
 }
 
-// The parsers' own errors quote the URL, so none of them is passed on.
-const escapeHint = "; percent-encode any / ? # % or space in a password"
-
-func checkRedis(text string) error {
-	if _, err := rueidis.ParseURL(text); err != nil {
-		return errors.New(`must be a Redis URL, such as "redis://127.0.0.1:6379" or "rediss://user:${PASSWORD}@host/0"` + escapeHint)
-	}
-	return nil
-}
-
+// The parser's own errors quote the URL, so none of them is passed on.
 func checkDatabase(text string) error {
 	if path, ok := strings.CutPrefix(text, SQLite); ok && path != "" {
 		if strings.HasPrefix(path, "//") {
@@ -100,7 +93,7 @@ func checkDatabase(text string) error {
 		return nil
 	}
 	if u, err := url.Parse(text); err != nil || u.Opaque != "" || u.Scheme != "postgres" && u.Scheme != "postgresql" {
-		return errors.New(`must be "postgres://user:${PASSWORD}@host/name" or "sqlite:PATH"` + escapeHint)
+		return errors.New(`must be "postgres://user:${PASSWORD}@host/name" or "sqlite:PATH"; percent-encode any / ? # % or space in a password`)
 	}
 	return nil
 }

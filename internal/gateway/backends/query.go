@@ -38,6 +38,21 @@ type query struct {
 	timeout time.Duration
 }
 
+// Check finds the databases that Configure would refuse, and connects to none.
+func Check(pools []config.Pool) (problems error) {
+	for _, pool := range pools {
+		if pool.Database == "" {
+			continue
+		}
+		q, err := newQuery(pool)
+		if err == nil {
+			err = q.db.Close()
+		}
+		problems = errors.Join(problems, err)
+	}
+	return problems
+}
+
 func newQuery(pool config.Pool) (*query, error) {
 	address, err := pool.DatabaseURL()
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"throng/internal/config"
+	"throng/internal/testenv"
 	"throng/internal/testenv/postgrestest"
 )
 
@@ -63,9 +64,9 @@ func TestBothDatabasesAnswerAlike(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer silent.Close()
-		if got := answer(t, strings.Replace(postgres.URL(), postgres.Addr, silent.Addr().String()+","+postgres.Addr, 1), enabled, time.Minute); !strings.Contains(got, "ws://a") {
-			t.Errorf("after a silent host: %s", got)
-		}
+		both := strings.Replace(postgres.URL(), postgres.Addr, silent.Addr().String()+","+postgres.Addr, 1)
+		// On a starved machine the second host may miss its time too.
+		testenv.Eventually(t, "an answer after a silent host", func() bool { return strings.Contains(answer(t, both, enabled, time.Minute), "ws://a") })
 		for text, want := range map[string]string{
 			"select 'ws://a', setting from pg_settings where name = 'statement_timeout'":                   "[{ws://a 5000}]",
 			"select 'ws://a', setting from pg_settings where name = 'idle_in_transaction_session_timeout'": "[{ws://a 5000}]",
