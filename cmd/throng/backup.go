@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +29,10 @@ func newBackupCommand() *cobra.Command {
 			if _, err := os.Lstat(args[0]); err == nil {
 				return usageError{fmt.Errorf("%s exists; name a new file", args[0])}
 			}
-			if err := writeWhole(args[0], func(file io.Writer) error { return client.Backup(cmd.Context(), file) }); err != nil {
+			// Dying of the signal would leave part of a file behind.
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			if err := writeWhole(args[0], func(file io.Writer) error { return client.Backup(ctx, file) }); err != nil {
 				return err
 			}
 			_, err := fmt.Fprintln(cmd.OutOrStdout(), "saved", args[0])

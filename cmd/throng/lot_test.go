@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"throng/internal/testenv/redistest"
+	"throng/internal/wstest"
 )
 
 const auctionFile = "route = [{ path = '/auction', service = 'auction' }]\n"
@@ -118,6 +119,24 @@ func TestAServerWithoutAnAuctionSaysSo(t *testing.T) {
 		if left, _ := filepath.Glob(filepath.Join(s.cmd.Dir, pattern)); left != nil {
 			t.Errorf("found %s", left)
 		}
+	}
+}
+
+func TestAnInterruptedBackupLeavesNoFile(t *testing.T) {
+	t.Parallel()
+	silent := wstest.Listen(t)
+	cmd := exec.CommandContext(t.Context(), "throng", "backup", "copy.db", "--admin", silent.Addr().String())
+	cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), "THRONG_ADMIN_TOKEN=sesame")
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	wstest.Accept(t, silent)
+	if err := cmd.Process.Signal(os.Interrupt); err != nil {
+		t.Skip(err) // Windows cannot send it
+	}
+	err := cmd.Wait()
+	if left, _ := os.ReadDir(cmd.Dir); cmd.ProcessState.ExitCode() != 1 || len(left) > 0 {
+		t.Errorf("it ended with %v, and left %v", err, left)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the driver
@@ -23,11 +24,12 @@ var ErrNewerFormat = errors.New("written by a newer throng")
 const FormatQuery = "select max(version_id) from goose_db_version"
 
 const (
-	patient = "_busy_timeout=5000"
+	// patience is the wait for another process's lock.
+	patience = 5 * time.Second
 	// A transaction takes the write lock as it begins: SQLite does not wait for a later upgrade.
 	// macOS empties the drive's cache only with fullfsync. A WAL that grew under a long reader
 	// shrinks only with a journal_size_limit.
-	durable = patient + "&_journal_mode=WAL&_synchronous=FULL&_foreign_keys=1&_txlock=immediate" +
+	durable = "_journal_mode=WAL&_synchronous=FULL&_foreign_keys=1&_txlock=immediate" +
 		"&_pragma=fullfsync(1)&_pragma=journal_size_limit(16777216)"
 )
 
@@ -44,7 +46,7 @@ func Open(ctx context.Context, path string, migrations fs.FS) (*sql.DB, error) {
 
 // OpenReadOnly opens someone else's SQLite file. It neither creates nor changes it.
 func OpenReadOnly(path string) (*sql.DB, error) {
-	return connect(path, patient+"&mode=ro&_query_only=1")
+	return connect(path, patience, "mode=ro&_query_only=1")
 }
 
 func open(ctx context.Context, path string, migrations fs.FS) (*sql.DB, error) {
@@ -59,12 +61,12 @@ func open(ctx context.Context, path string, migrations fs.FS) (*sql.DB, error) {
 	} else if !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
-	unlock, err := lock(ctx, path+"-lock")
+	unlock, err := Lock(path+"-lock", patience) // goose does not make processes migrate SQLite in turn
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	db, err := connect(path, durable)
+	db, err := connect(path, patience, durable)
 	if err != nil {
 		return nil, err
 	}
@@ -87,23 +89,24 @@ func SyncName(path string) {
 	}
 }
 
-func connect(path, parameters string) (*sql.DB, error) {
+func connect(path string, wait time.Duration, parameters string) (*sql.DB, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
+	parameters = fmt.Sprintf("_busy_timeout=%d&%s", wait.Milliseconds(), parameters)
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: parameters}
 	return sql.Open("sqlite", uri.String())
 }
 
-// lock makes processes migrate in turn, which goose does not do for SQLite. A transaction on an
-// empty database is a file lock on every system, and ends with its process.
-func lock(ctx context.Context, path string) (unlock func(), err error) {
-	db, err := connect(path, patient+"&_txlock=immediate")
+// Lock takes the file at path for one holder at a time, in any process, and waits no longer than
+// wait. A transaction on an empty database is a file lock on every system, and ends with its process.
+func Lock(path string, wait time.Duration) (unlock func(), err error) {
+	db, err := connect(path, wait, "_txlock=immediate")
 	if err != nil {
 		return nil, err
 	}
-	tx, err := db.BeginTx(ctx, nil)
+	tx, err := db.Begin() // a context that ended would release the lock behind its holder's back
 	if err != nil {
 		db.Close()
 		return nil, fmt.Errorf("taking its lock: %w", err)

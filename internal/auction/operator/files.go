@@ -3,8 +3,6 @@ package operator
 import (
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"time"
 
 	"throng/internal/admin"
@@ -68,29 +66,5 @@ func (a *api) exportLog(w http.ResponseWriter, r *http.Request) {
 			return err
 		}
 		return log.Flush()
-	})
-}
-
-func (a *api) backup(w http.ResponseWriter, r *http.Request) {
-	a.send(w, r, "auction.db", "application/vnd.sqlite3", func(file io.Writer) error {
-		if err := os.MkdirAll(a.Scratch, 0o700); err != nil {
-			return err
-		}
-		folder, err := os.MkdirTemp(a.Scratch, "backup-")
-		if err != nil {
-			return err
-		}
-		defer os.RemoveAll(folder)
-		path := filepath.Join(folder, "auction.db")
-		if err := a.Auction.Backup(r.Context(), path); err != nil {
-			return err
-		}
-		copied, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer copied.Close()
-		_, err = io.Copy(file, copied)
-		return err
 	})
 }

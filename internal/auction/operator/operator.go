@@ -36,22 +36,22 @@ type api struct {
 // Service returns what the auction adds to the admin port.
 func Service(options Options) admin.Service {
 	a := &api{Options: options, importing: make(turn, 1), copying: make(turn, 1)}
-	return admin.Service{
-		Name: "auction",
-		Routes: map[string]http.Handler{
-			"GET /api/lots":               http.HandlerFunc(a.list),
-			"POST /api/lots/import":       a.importing.take(a.importCatalogue),
-			"GET /api/lots/{lot}/bids":    http.HandlerFunc(a.bids),
-			"POST /api/lots/{lot}/pause":  http.HandlerFunc(a.pause),
-			"POST /api/lots/{lot}/resume": http.HandlerFunc(a.resume),
-			"POST /api/lots/{lot}/extend": http.HandlerFunc(a.extend),
-			"POST /api/lots/{lot}/void":   http.HandlerFunc(a.void),
-			"GET /api/exports/winners":    http.HandlerFunc(a.exportWinners),
-			"GET /api/exports/bids":       http.HandlerFunc(a.exportLog),
-			"GET /api/backup":             a.copying.take(a.backup),
-		},
-		Metrics: prometheus.CollectorFunc(a.collect),
-		Section: section(),
+	a.discardDraft()
+	return admin.Service{Name: "auction", Routes: a.routes(), Metrics: prometheus.CollectorFunc(a.collect), Section: section()}
+}
+
+func (a *api) routes() map[string]http.Handler {
+	return map[string]http.Handler{
+		"GET /api/lots":               http.HandlerFunc(a.list),
+		"POST /api/lots/import":       a.importing.take(a.importCatalogue),
+		"GET /api/lots/{lot}/bids":    http.HandlerFunc(a.bids),
+		"POST /api/lots/{lot}/pause":  http.HandlerFunc(a.pause),
+		"POST /api/lots/{lot}/resume": http.HandlerFunc(a.resume),
+		"POST /api/lots/{lot}/extend": http.HandlerFunc(a.extend),
+		"POST /api/lots/{lot}/void":   http.HandlerFunc(a.void),
+		"GET /api/exports/winners":    http.HandlerFunc(a.exportWinners),
+		"GET /api/exports/bids":       http.HandlerFunc(a.exportLog),
+		"GET /api/backup":             a.copying.take(a.backup),
 	}
 }
 
@@ -60,7 +60,7 @@ func Absent() admin.Service {
 	absent := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		admin.WriteError(w, http.StatusNotFound, `this server runs no auction; give it a [[route]] with service = "auction", and restart it`)
 	})
-	routes := Service(Options{}).Routes
+	routes := new(api).routes()
 	for pattern := range routes {
 		routes[pattern] = absent
 	}
