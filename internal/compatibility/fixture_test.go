@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // A release's folder has one of these for each store.
@@ -93,7 +94,7 @@ func (c *client) ask(bidder, request, body string) exchange {
 	check(c.t, err)
 	r.Close = true
 	r.Header.Set("Authorization", "Bearer "+c.tokens[bidder])
-	response, err := http.DefaultClient.Do(r)
+	response, err := (&http.Client{Timeout: time.Minute}).Do(r)
 	check(c.t, err)
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)

@@ -48,17 +48,17 @@ func onEachFixture(t *testing.T, test func(fixture)) {
 func (f fixture) config() *config.Config {
 	text := read(f.T, f.folder, configFile)
 	if dump, err := os.ReadFile(filepath.Join(f.folder, dumpFile)); err == nil {
-		redis := redistest.Start(f, "appendfsync always")
+		redis := redistest.Start(f)
 		folder := redisFolder(f.T, redis)
 		redis.Kill()
 		write(f.T, dump, folder, dumpFile)
 		redis.Restart()
-		redis.Do("CONFIG", "SET", "appendonly", "yes") // only now, or Redis would not have read the dump
 		text = fmt.Appendf(nil, "redis = %q\n%s", redis.URL(), text)
 	}
 	c, err := config.Parse(filepath.Join(f.folder, configFile), text)
 	check(f.T, err)
 	c.Data = filepath.Join(f.folder, dataFolder)
+	c.Auction.Durability = config.DurabilityRelaxed // with appendonly, Redis would not read the dump
 	return c
 }
 

@@ -1,25 +1,23 @@
 package compatibility
 
 import (
-	"bufio"
 	"database/sql"
 	"encoding/json"
 	"flag"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"throng/internal/testenv"
 	"throng/internal/testenv/redistest"
+	"throng/internal/testenv/throngtest"
 )
 
 var release = flag.String("record", "", "build throng, and keep what it stores in a new `folder` of testdata")
@@ -70,7 +68,7 @@ type recorder struct {
 	client
 	program, folder string
 	redis           *redistest.Server
-	server          *exec.Cmd
+	server          *throngtest.Server
 	again           []exchange // to be asked at the end
 }
 
@@ -79,10 +77,8 @@ func TestRecord(t *testing.T) {
 		t.Skip("only with -record")
 	}
 	check(t, os.Mkdir(filepath.Join("testdata", *release), 0o755)) // an earlier release's stays as it is
-	program := filepath.Join(t.TempDir(), "throng")
-	if out, err := exec.Command("go", "build", "-o", program, "throng/cmd/throng").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	program, err := throngtest.Build(t.TempDir())
+	check(t, err)
 	for _, store := range stores {
 		t.Run(store, func(t *testing.T) {
 			t.Parallel()
@@ -120,7 +116,7 @@ func (r *recorder) record() {
 	text, err := json.MarshalIndent(kept, "", " ")
 	check(r.t, err)
 	write(r.t, append(text, '\n'), r.folder, contentFile)
-	r.stop(os.Kill) // so that the newest bids are in the WAL alone
+	r.server.Kill() // so that the newest bids are in the WAL alone
 	if r.redis != nil {
 		r.redis.Do("SAVE")
 		write(r.t, read(r.t, redisFolder(r.t, r.redis), dumpFile), r.folder, dumpFile)
@@ -176,7 +172,7 @@ func (r *recorder) sell() {
 	}
 	testenv.Eventually(r.t, "lots to close", func() bool { return strings.Count(r.operate("lot list"), "sold ") == 4 })
 
-	r.stop(os.Interrupt)
+	r.server.Stop(os.Interrupt)
 	time.Sleep(11 * time.Second) // an outage
 	r.start()
 	r.operate("lot pause 8")
@@ -229,27 +225,6 @@ func (r *recorder) operate(line string) string {
 }
 
 func (r *recorder) start() {
-	r.server = r.command("serve", "--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0")
-	log, err := r.server.StderrPipe()
-	check(r.t, err)
-	check(r.t, r.server.Start())
-	opened := regexp.MustCompile(`(listening|admin port is open)"? .*address=(\S+)`)
-	r.web, r.admin = "", ""
-	for lines := bufio.NewScanner(log); r.web == "" || r.admin == ""; {
-		if !lines.Scan() {
-			r.t.Fatal("the server did not start")
-		}
-		r.t.Log(lines.Text())
-		if m := opened.FindStringSubmatch(lines.Text()); m != nil && m[1] == "listening" {
-			r.web = m[2]
-		} else if m != nil {
-			r.admin = m[2]
-		}
-	}
-	go func() { _, _ = io.Copy(io.Discard, log) }()
-}
-
-func (r *recorder) stop(signal os.Signal) {
-	check(r.t, r.server.Process.Signal(signal))
-	_ = r.server.Wait() // a kill is an error
+	r.server = throngtest.Serve(r.t, r.command("serve", "--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0"), 1)
+	r.web, r.admin = r.server.Listeners[0], r.server.Admin
 }

@@ -207,7 +207,7 @@ func auctions() []limit {
 			s.run(0, nil, "backup", "copy.db")
 		},
 		over: func(s *server) string {
-			declared := refused(s.send(s.admin, post("/api/lots/import", gib, operator)), http.StatusRequestEntityTooLarge)
+			declared := refused(s.send(s.Admin, post("/api/lots/import", gib, operator)), http.StatusRequestEntityTooLarge)
 			if !strings.Contains(declared, "auction.catalogue_size") {
 				return declared
 			}

@@ -71,15 +71,10 @@ func (s *server) clientHello() string {
 
 func crowds() []limit {
 	return []limit{{
-		name: "connections, by descriptors", descriptors: 256, says: "limit of connections",
-		// A reserve of 40, the pool's four ready connections, and the bystander.
-		under: holdOpen(256-40-4-1-2, "/echo"),
-		over: func(s *server) string {
-			for range 10 { // the pool may not have dialled yet
-				s.send(s.web, wstest.Request("/echo")).Response()
-			}
-			return s.turnedAway(300, "/echo", http.StatusServiceUnavailable)
-		},
+		// A ready connection would take a descriptor at a time of its own choosing.
+		name: "connections, by descriptors", pool: "warm = 0", descriptors: 256, says: "limit of connections",
+		under: holdOpen(256-40-1, "/echo"), // less the reserve and the bystander
+		over:  func(s *server) string { return s.turnedAway(300, "/echo", http.StatusServiceUnavailable) },
 	}, {
 		name: "connections, configured", keys: "limits.connections = 50", says: "limit of connections",
 		under: holdOpen(49, "/echo"),

@@ -10,8 +10,6 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -19,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"throng/internal/testenv/throngtest"
 	"throng/internal/wstest"
 )
 
@@ -55,9 +54,9 @@ func TestTheBinary(t *testing.T) {
 	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("the server is a separate, plain build, in which the detector would see nothing")
 	}
-	program := filepath.Join(t.TempDir(), "throng")
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program, "throng/cmd/throng").CombinedOutput(); err != nil {
-		t.Fatalf("build: %v\n%s", err, out)
+	program, err := throngtest.Build(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
 	}
 	t.Run("flags", func(t *testing.T) { checkFlags(t, program) })
 	for _, l := range slices.Concat(sizes(), crowds(), auctions(), operations(), timeouts()) {

@@ -21,6 +21,7 @@ import (
 	"throng/internal/servertest"
 	"throng/internal/testenv"
 	"throng/internal/testenv/redistest"
+	"throng/internal/testenv/throngtest"
 	"throng/internal/wstest"
 )
 
@@ -69,9 +70,10 @@ service = 'auction'
 
 // A server is `throng serve` in a process and folder of its own.
 type server struct {
+	*throngtest.Server
 	t *testing.T
-	// Its addresses.
-	web, lines, secure, binary, admin string
+	// Its listeners.
+	web, lines, secure, binary string
 
 	redis *redistest.Server
 	trust *tls.Config
@@ -81,7 +83,6 @@ type server struct {
 	afterwards func()
 
 	program, folder, file string
-	process               *os.Process
 }
 
 func start(t *testing.T, program string, l limit) *server {
@@ -106,26 +107,14 @@ func start(t *testing.T, program string, l limit) *server {
 	ca.IssueFiles("localhost", s.path("cert.pem"), s.path("key.pem"))
 	s.trust = ca.Client("localhost")
 
-	log, err := os.Create(s.path("log"))
-	s.must(err)
-	defer log.Close()
 	cmd := s.command("sh", "-c", fmt.Sprintf(`ulimit -s 1024 && ulimit -d %d && ulimit -n %d && exec "$0" serve --engine %s`,
 		(l.memory+untouched)*kib, l.descriptors, testenv.Engine()), program)
 	// In a cgroup with this cap, the server would set the same limit itself.
-	cmd.Env, cmd.Stderr = append(cmd.Env, "GOMAXPROCS=2", fmt.Sprintf("GOMEMLIMIT=%dMiB", l.memory*9/10)), log
-	s.must(cmd.Start())
-	s.process = cmd.Process
-	t.Cleanup(func() {
-		_ = cmd.Process.Kill()
-		if _ = cmd.Wait(); t.Failed() {
-			t.Logf("the server's log:\n%.3000s", s.logged())
-		}
-	})
-	s.admin = s.awaitLog(`admin port is open" address=(\S+)\n`)
-	s.web, s.lines = s.awaitLog(`listening address=(\S+) service=http`), s.awaitLog(`listening address=(\S+) service=echo`)
-	s.secure = s.awaitLog(`(?s)service=echo.*?listening address=(\S+) service=http`)
+	cmd.Env = append(cmd.Env, "GOMAXPROCS=2", fmt.Sprintf("GOMEMLIMIT=%dMiB", l.memory*9/10))
+	s.Server = throngtest.Serve(t, cmd, strings.Count(s.file, "[[listener]]"))
+	s.web, s.lines, s.secure = s.Listeners[0], s.Listeners[1], s.Listeners[2]
 	if l.auction {
-		s.binary = s.awaitLog(`listening address=(\S+) service=auction`)
+		s.binary = s.Listeners[3]
 	}
 	return s
 }
@@ -156,29 +145,13 @@ func (s *server) command(name string, args ...string) *exec.Cmd {
 // run calls the admin API through a command, which must exit with this status.
 func (s *server) run(status int, in io.Reader, args ...string) string {
 	s.t.Helper()
-	cmd := s.command(s.program, append(args, "--admin", s.admin)...)
+	cmd := s.command(s.program, append(args, "--admin", s.Admin)...)
 	cmd.Stdin = in
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() != status {
 		s.t.Fatalf("throng %s: %v\n%.1000s", args, err, out)
 	}
 	return string(out)
-}
-
-func (s *server) logged() string {
-	text, _ := os.ReadFile(s.path("log"))
-	return string(text)
-}
-
-// awaitLog returns the last group of pattern, once the log matches it.
-func (s *server) awaitLog(pattern string) string {
-	s.t.Helper()
-	var match []string
-	testenv.Eventually(s.t, pattern+" in the log", func() bool {
-		match = regexp.MustCompile(pattern).FindStringSubmatch(s.logged())
-		return match != nil
-	})
-	return match[len(match)-1]
 }
 
 func (s *server) number(pattern, text string) float64 {
@@ -195,7 +168,7 @@ func (s *server) number(pattern, text string) float64 {
 // awaitMetric waits until a metric is at least n.
 func (s *server) awaitMetric(name string, n int) {
 	s.t.Helper()
-	c := wstest.Dial(s.t, s.admin)
+	c := wstest.Dial(s.t, s.Admin)
 	defer c.Reset()
 	testenv.Eventually(s.t, fmt.Sprint(name, " to reach ", n), func() bool {
 		c.Write(request("GET", "/metrics"))
@@ -206,7 +179,7 @@ func (s *server) awaitMetric(name string, n int) {
 
 // peak returns the most memory that has been resident, in MiB.
 func (s *server) peak() int {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.process.Pid))
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Pid))
 	s.must(err)
 	return int(s.number(`VmHWM:\s*(\d+) kB`, string(status))) / kib
 }

@@ -5,5 +5,7 @@
 //	go test ./internal/trial -run '^TestPartition' -count=1 -timeout 10m -v -partition
 //
 // The second needs root and iproute2. -seed varies the soak, and -binary names
-// a throng to test in place of one built from this checkout.
+// a throng to test in place of one built from this checkout. -artifacts keeps the
+// soak's heap profiles, for `go tool pprof -base start.pprof end.pprof`, and
+// GODEBUG=memprofilerate=16384 makes them fine enough to show a small leak.
 package trial

@@ -8,8 +8,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"testing"
+
+	"throng/internal/testenv/throngtest"
 )
 
 var (
@@ -34,8 +35,7 @@ func run(m *testing.M) error {
 			return err
 		}
 		defer os.RemoveAll(dir)
-		*binary = filepath.Join(dir, "throng")
-		if _, err := output(exec.Command("go", "build", "-o", *binary, "throng/cmd/throng")); err != nil {
+		if *binary, err = throngtest.Build(dir); err != nil {
 			return err
 		}
 	}

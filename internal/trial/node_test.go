@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -21,41 +20,23 @@ import (
 
 	"throng/internal/admin"
 	"throng/internal/testenv"
+	"throng/internal/testenv/throngtest"
 )
 
 // A node is `throng serve` in a process and a folder of its own.
 type node struct {
-	// listeners are in the file's order.
-	listeners []string
-
-	t            *testing.T
-	dir          string
-	admin, token string
-	process      *exec.Cmd
-	exited       chan struct{}
+	*throngtest.Server
+	t          *testing.T
+	dir, token string
 }
 
 // startNode serves a file, with the admin port on adminHost. The command follows the words of prefix.
 func startNode(t *testing.T, file, adminHost string, prefix ...string) *node {
 	t.Helper()
-	n := &node{t: t, dir: t.TempDir(), token: rand.Text(), exited: make(chan struct{})}
+	n := &node{t: t, dir: t.TempDir(), token: rand.Text()}
 	n.write("throng.toml", file)
-	log, err := os.Create(filepath.Join(n.dir, "log"))
-	must(t, err)
-	defer log.Close()
-	n.process = n.command(slices.Concat(prefix, []string{*binary, "serve", "--admin", adminHost + ":0"})...)
-	n.process.Stderr = log
-	must(t, n.process.Start())
-	go func() {
-		_ = n.process.Wait() // see stop
-		close(n.exited)
-	}()
-	t.Cleanup(n.end)
-	testenv.Eventually(t, "the node to start", func() bool {
-		n.listeners = n.logged(`msg=listening address=(\S+) `)
-		n.admin = strings.Join(n.logged(`admin port is open" address=(\S+)\n`), "")
-		return n.admin != "" && len(n.listeners) == strings.Count(file, "[[listener]]")
-	})
+	serve := n.command(slices.Concat(prefix, []string{*binary, "serve", "--admin", adminHost + ":0"})...)
+	n.Server = throngtest.Serve(t, serve, strings.Count(file, "[[listener]]"))
 	return n
 }
 
@@ -77,57 +58,18 @@ func (n *node) write(name, text string) {
 	must(n.t, os.WriteFile(filepath.Join(n.dir, name), []byte(text), 0o600))
 }
 
-// logged returns the first group of each match in the log.
-func (n *node) logged(pattern string) (found []string) {
-	log, err := os.ReadFile(filepath.Join(n.dir, "log"))
-	must(n.t, err)
-	for _, match := range regexp.MustCompile(pattern).FindAllSubmatch(log, -1) {
-		found = append(found, string(match[1]))
-	}
-	return found
-}
-
 // reload saves a file, sends SIGHUP, and waits for the result, "applied" or "failed".
 func (n *node) reload(file, result string) {
 	n.t.Helper()
 	before := n.metric("throng_reloads_total", result)
 	n.write("throng.toml", file)
-	must(n.t, n.process.Process.Signal(syscall.SIGHUP))
+	n.Signal(syscall.SIGHUP)
 	testenv.Eventually(n.t, "a reload that has "+result, func() bool { return n.metric("throng_reloads_total", result) > before })
-}
-
-// stop sends SIGTERM, and expects a clean exit.
-func (n *node) stop() {
-	n.t.Helper()
-	must(n.t, n.process.Process.Signal(syscall.SIGTERM))
-	testenv.Eventually(n.t, "the node to exit", func() bool {
-		select {
-		case <-n.exited:
-			return true
-		default:
-			return false
-		}
-	})
-	if state := n.process.ProcessState; !state.Success() {
-		n.t.Errorf("the node ended with %v", state)
-	}
-}
-
-func (n *node) end() {
-	_ = n.process.Process.Kill() // it may have stopped
-	<-n.exited
-	if panics := n.logged(`(.*(?:panic|DATA RACE).*)`); len(panics) > 0 {
-		n.t.Errorf("the node logged: %s", panics[0])
-	}
-	if n.t.Failed() {
-		lines := slices.DeleteFunc(n.logged(`(.+)`), func(line string) bool { return strings.Contains(line, "msg=session") })
-		n.t.Logf("the end of its log:\n%s", strings.Join(lines[max(0, len(lines)-40):], "\n"))
-	}
 }
 
 func (n *node) status() admin.Status {
 	n.t.Helper()
-	client, err := admin.NewClient(n.admin, n.token)
+	client, err := admin.NewClient(n.Admin, n.token)
 	must(n.t, err)
 	status, err := client.Status(n.t.Context())
 	must(n.t, err)
@@ -148,7 +90,7 @@ func (n *node) awaitLeases() {
 // get asks the admin port, and leaves no connection open there.
 func (n *node) get(path string) []byte {
 	n.t.Helper()
-	request, err := http.NewRequest(http.MethodGet, "http://"+n.admin+path, nil)
+	request, err := http.NewRequest(http.MethodGet, "http://"+n.Admin+path, nil)
 	must(n.t, err)
 	request.Header.Set("Authorization", "Bearer "+n.token)
 	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience}

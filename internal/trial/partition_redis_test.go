@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -43,11 +44,11 @@ func TestPartitionFromRedisLeases(t *testing.T) {
 		otherHost := newHost(t)
 		lost, other := h.serve(file), otherHost.serve(file)
 		ask := func(n *node) *wstest.Conn {
-			c := wstest.Dial(t, n.listeners[0])
+			c := wstest.Dial(t, n.Listeners[0])
 			c.Write(wstest.Request("/stt"))
 			return c
 		}
-		session := echoes(t, wstest.Open(t, lost.listeners[0], "/stt"))
+		session := echoes(t, wstest.Open(t, lost.Listeners[0], "/stt"))
 		testenv.Eventually(t, "a ready connection beside the session", func() bool { return lost.backend().Seats.Ready > 0 })
 
 		cut(h)
@@ -82,7 +83,7 @@ func TestPartitionFromRedisLeases(t *testing.T) {
 		}
 
 		cut(h)
-		lost.stop()
+		lost.Stop(syscall.SIGTERM)
 		h.within(redisFound, "cut off again, it has obeyed SIGTERM", func() bool { return true })
 	})
 }
@@ -140,7 +141,7 @@ func TestPartitionFromRedisBids(t *testing.T) {
 		for i := range bidders {
 			n := []*node{lost, other}[i/4]
 			token := n.signIn(fmt.Sprint("bidder", i))
-			running.Go(func() { bidders[i].run(t, "http://"+n.listeners[0], token, &price, r, done) })
+			running.Go(func() { bidders[i].run(t, "http://"+n.Listeners[0], token, &price, r, done) })
 		}
 		cutOff, bystander := bidders[:4], &bidders[4]
 		accepted := func() (n int64) {

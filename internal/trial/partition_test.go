@@ -124,10 +124,10 @@ func TestPartitionFromClients(t *testing.T) {
 		bound   time.Duration
 		open    func(*testing.T, *node) *wstest.Conn
 	}
-	socket := func(t *testing.T, n *node) *wstest.Conn { return echoes(t, wstest.Open(t, n.listeners[0], "/echo")) }
+	socket := func(t *testing.T, n *node) *wstest.Conn { return echoes(t, wstest.Open(t, n.Listeners[0], "/echo")) }
 	asking := func(request, reply string) func(*testing.T, *node) *wstest.Conn {
 		return func(t *testing.T, n *node) *wstest.Conn {
-			c := wstest.Dial(t, n.listeners[0])
+			c := wstest.Dial(t, n.Listeners[0])
 			c.Write(request)
 			got := make([]byte, len(reply))
 			if _, err := io.ReadFull(c.Reader(), got); string(got) != reply {
@@ -147,7 +147,7 @@ func TestPartitionFromClients(t *testing.T) {
 		"HTTP":           {"", idleTimeout, asking("GET /echo HTTP/1.1\r\nHost: h\r\n\r\n", "HTTP/1.1 200")},
 		"binary watcher": {"service = 'auction'", idleTimeout, asking("\x01\x03\x00\x00\x00\x06\x00\x00\x00\x01\x011", "\x01\x83")},
 		"auction watcher": {"", silent, func(t *testing.T, n *node) *wstest.Conn {
-			c := wstest.Open(t, n.listeners[0], "/auction")
+			c := wstest.Open(t, n.Listeners[0], "/auction")
 			c.SendText(`{"type":"watch","lot":"1"}`)
 			if f := c.Read(); !strings.Contains(f.Payload, "snapshot") {
 				t.Fatalf("got %v, want a snapshot", f)
@@ -160,14 +160,14 @@ func TestPartitionFromClients(t *testing.T) {
 		n.listLots(1)
 		tokens := []string{n.signIn("ann"), n.signIn("bob")}
 		web := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience}
-		bystander := attend(wstest.Open(t, n.listeners[1], "/echo"))
+		bystander := attend(wstest.Open(t, n.Listeners[1], "/echo"))
 		k.open(t, n)
 		h.cut()
 		bids := 0
 		h.within(k.bound+linger, "its socket is closed", func() bool {
 			gone := n.status().Engine.Accepted <= 1
 			bids++ // so a watcher is sent updates all the while
-			a, err := postBid(web, "http://"+n.listeners[1], tokens[bids%2], bid{"1", fmt.Sprint(bids), int64(bids) * 100_000})
+			a, err := postBid(web, "http://"+n.Listeners[1], tokens[bids%2], bid{"1", fmt.Sprint(bids), int64(bids) * 100_000})
 			if err != nil || !a.accepted() {
 				t.Fatalf("a bid got %+v, %v", a, err)
 			}
@@ -201,13 +201,13 @@ func TestPartitionFromGatewayClients(t *testing.T) {
 	}, func(t *testing.T, h *host, k kind) {
 		backend := servertest.NewBackend(t, obliging)
 		n := h.serve(limits + listener("FAR", "") + listener("NEAR", "") + gateway(k.keys, 1, expose(t, backend, nearWorld)))
-		lost := echoes(t, wstest.Open(t, n.listeners[0], "/stt"))
+		lost := echoes(t, wstest.Open(t, n.Listeners[0], "/stt"))
 		if k.pace != "" {
 			lost.SendText(k.pace)
 			lost.Read()
 			attend(lost)
 		}
-		next := wstest.Dial(t, n.listeners[1])
+		next := wstest.Dial(t, n.Listeners[1])
 		next.Write(wstest.Request("/stt"))
 		h.cut()
 		h.within(k.bound, "the session ends as "+k.ending, func() bool { return n.status().Pools[0].Closes[k.ending] == 1 })
@@ -216,7 +216,7 @@ func TestPartitionFromGatewayClients(t *testing.T) {
 		echoes(t, next).TCP.Close()
 		h.within(k.bound+linger, "its socket is closed", func() bool { return n.status().Engine.Accepted == 0 })
 		h.heal()
-		echoes(t, wstest.Open(t, n.listeners[0], "/stt"))
+		echoes(t, wstest.Open(t, n.Listeners[0], "/stt"))
 		if peak := backend.Counts().Peak; peak != 1 {
 			t.Errorf("the backend had %d connections, and has a capacity of 1", peak)
 		}
@@ -232,7 +232,7 @@ func TestPartitionFromABackend(t *testing.T) {
 	}
 	inUse := func(bound time.Duration, act func(*wstest.Conn)) kind {
 		return kind{"warm = 0", func(t *testing.T, h *host, n *node) {
-			c := echoes(t, wstest.Open(t, n.listeners[0], "/stt"))
+			c := echoes(t, wstest.Open(t, n.Listeners[0], "/stt"))
 			h.cut()
 			act(c)
 			end := attend(c)
@@ -255,7 +255,7 @@ func TestPartitionFromABackend(t *testing.T) {
 		}},
 		"dialling": {"mode = 'direct'", func(t *testing.T, h *host, n *node) {
 			h.cut()
-			c := wstest.Dial(t, n.listeners[0])
+			c := wstest.Dial(t, n.Listeners[0])
 			c.Write(wstest.Request("/stt"))
 			c.ExpectStatus(http.StatusServiceUnavailable)
 			h.within(dialTimeout, "the client has a 503, and its seat is free", func() bool { b := n.backend(); return !b.Healthy && b.Seats.InUse == 0 })
@@ -271,7 +271,7 @@ func TestPartitionFromABackend(t *testing.T) {
 		h.heal()
 		h.within(dialTimeout+maxBackoff, "after healing, the backend is healthy", func() bool { return n.backend().Healthy })
 		for range seats {
-			attend(echoes(t, wstest.Open(t, n.listeners[0], "/stt")))
+			attend(echoes(t, wstest.Open(t, n.Listeners[0], "/stt")))
 		}
 		h.within(dialTimeout+maxBackoff, "after healing, clients have every seat", func() bool { return n.backend().Seats == admin.Seats{InUse: seats} })
 		// It has not heard that the node gave up its old connections; docs/gateway.md lists this limit.

@@ -27,7 +27,7 @@ func (n *node) listLots(count int) {
 		catalogue += fmt.Sprintf("%d,Clock,10,2099-01-01 12:00 UTC\n", i+1)
 	}
 	n.write("lots.csv", catalogue)
-	n.run("lot", "import", "lots.csv", "--admin", n.admin)
+	n.run("lot", "import", "lots.csv", "--admin", n.Admin)
 }
 
 func (n *node) signIn(bidder string) string { return strings.TrimSpace(n.run("token", bidder)) }
@@ -90,7 +90,7 @@ func (r *receipts) add(b bid, a answer) {
 // answer said, and no others. Bidding must be over, with every bid settled.
 func (r *receipts) audit(t *testing.T, n *node) {
 	t.Helper()
-	rows, err := csv.NewReader(strings.NewReader(n.run("lot", "export", "bids", "--admin", n.admin))).ReadAll()
+	rows, err := csv.NewReader(strings.NewReader(n.run("lot", "export", "bids", "--admin", n.Admin))).ReadAll()
 	must(t, err)
 	logged := map[string]bool{}
 	for _, row := range rows[1:] {

@@ -54,7 +54,7 @@ func (s *soak) listener(w way) string {
 	if w.secure {
 		i++
 	}
-	return s.node.listeners[i]
+	return s.node.Listeners[i]
 }
 
 // A call is one connection. Its messages are numbered, and no other call has the same.

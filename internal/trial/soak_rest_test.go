@@ -4,6 +4,8 @@ package trial
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -34,8 +36,9 @@ type footprint struct {
 }
 
 // rest waits until every client's connection, buffer and seat is gone, puts the
-// first configuration back, and returns the least of several readings.
-func (s *soak) rest() footprint {
+// first configuration back, and returns the least of several readings. It keeps
+// a heap profile, so that two can be compared.
+func (s *soak) rest(profile string) footprint {
 	s.t.Helper()
 	n := s.node
 	n.awaitLeases()
@@ -52,6 +55,7 @@ func (s *soak) rest() footprint {
 		reading["heap"] = heap
 		readings = append(readings, reading)
 	}
+	must(s.t, os.WriteFile(filepath.Join(s.t.ArtifactDir(), profile), n.get("/debug/pprof/heap?gc=1"), 0o600))
 	least := func(name string) float64 {
 		var values []float64
 		for _, reading := range readings {
@@ -94,7 +98,7 @@ func (s *soak) awaitSeats(what string, fit func(pool string, seats admin.Seats) 
 }
 
 func (s *soak) expectReturnTo(start footprint) {
-	end := s.rest()
+	end := s.rest("end.pprof")
 	compare := func(what string, unit, start, end, margin float64, profile string) {
 		s.t.Logf("%-16s %6.0f after the warm-up, %6.0f at the end; the margin is %.0f", what, start/unit, end/unit, margin/unit)
 		if end > start+margin {

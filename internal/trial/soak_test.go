@@ -90,8 +90,9 @@ func TestSoak(t *testing.T) {
 		t.Skip("needs -soak DURATION")
 	}
 	s := startSoak(t)
+	t.Logf("the node's admin port is at %s, with the token %s", s.node.Admin, s.node.token)
 	s.play(0) // one round of every fault, so that whatever is made on first use exists
-	start := s.rest()
+	start := s.rest("start.pprof")
 	s.counts = map[string]int{}
 	began, own := time.Now(), ownCPU(t)
 	s.play(*soakTime)
@@ -101,7 +102,7 @@ func TestSoak(t *testing.T) {
 	s.expectReturnTo(start)
 	s.receipts.audit(t, s.node)
 	s.report()
-	s.node.stop()
+	s.node.Stop(syscall.SIGTERM)
 }
 
 func startSoak(t *testing.T) *soak {
