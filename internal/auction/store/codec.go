@@ -10,13 +10,13 @@ import (
 
 // A change to this spelling needs a new format number in every store.
 
-// VersionSize is the length of the version with which an encoded event begins.
-const VersionSize = 12
+// versionSize is the length of the version with which an encoded event begins.
+const versionSize = 12
 
 // ErrDamaged means that stored bytes are not a log.
 var ErrDamaged = errors.New("an event in the store is damaged")
 
-// AppendVersion spells a version in VersionSize bytes.
+// AppendVersion spells a version in versionSize bytes.
 func AppendVersion(b []byte, v rules.Version) []byte {
 	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(b, v.Seq), v.Mark)
 }
@@ -104,11 +104,11 @@ type reader struct {
 }
 
 func (r *reader) event(e *rules.Event) {
-	head := r.bytes(VersionSize + 4)
+	head := r.bytes(versionSize + 4)
 	if r.damaged {
 		return
 	}
-	*e = rules.Event{Parent: binary.BigEndian.Uint32(head[VersionSize:])}
+	*e = rules.Event{Parent: binary.BigEndian.Uint32(head[versionSize:])}
 	e.Seq, e.Mark = binary.BigEndian.Uint64(head), binary.BigEndian.Uint32(head[8:])
 	e.Type, e.At, e.State = rules.EventType(r.number()), r.time(), rules.State(r.number())
 	e.Price, e.LeaderPaddle, e.Maximum = r.number(), int(r.number()), r.number()
