@@ -99,9 +99,6 @@ func (e *Engine) uncount(accepted bool) {
 	if !accepted {
 		e.dialled.Add(-1)
 	} else if e.accepted.Add(-1) == 0 {
-		select {
-		case e.vacant <- struct{}{}:
-		default:
-		}
+		e.signalVacancy()
 	}
 }

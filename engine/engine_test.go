@@ -57,6 +57,22 @@ func TestShutdownWaitsForAcceptedConnections(t *testing.T) {
 	})
 }
 
+func TestEveryCallThatWaitsSeesTheLastConnectionGo(t *testing.T) {
+	contract(t, engine.Options{}, func(r *rig) {
+		s, p := r.pair(hooks{})
+		var calls []<-chan struct{}
+		for i := range 3 {
+			calls = append(calls, background(func() { r.Drain(r.Context()) }))
+			r.eventually("the drain", func() bool { return s.count(engine.Draining) > i })
+		}
+		r.settle()
+		p.Close()
+		for _, returned := range calls {
+			r.await("Drain", returned)
+		}
+	})
+}
+
 func TestShutdownExpelsWhenItsTimeIsOver(t *testing.T) {
 	contract(t, engine.Options{}, func(r *rig) {
 		s, p := r.pair(hooks{on: events{engine.Expelled: say("going away")}})

@@ -40,8 +40,8 @@ const (
 	EOF
 	// Moved: the connection has arrived on the loop given to Move.
 	Moved
-	// Draining: the engine is shutting down and waits for its connections. It
-	// comes again after a Move.
+	// Draining: the engine is shutting down, and waits for its accepted
+	// connections. It comes again after a Move or a further Drain.
 	Draining
 	// Expelled: the engine is closing the connection, for the reason in Err.
 	// The handler may write its last words.

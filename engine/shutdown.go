@@ -14,8 +14,8 @@ func (e *Engine) Shutdown(ctx context.Context) {
 	e.Close()
 }
 
-// Drain stops accepting, sends Draining to every handler, and waits until the
-// accepted connections have closed or ctx ends.
+// Drain stops accepting for good, sends Draining to every connection that exists,
+// and waits until the accepted ones have closed or ctx ends. Dials go on working.
 func (e *Engine) Drain(ctx context.Context) {
 	e.draining.Store(true)
 	for _, l := range e.loops {
@@ -46,6 +46,14 @@ func (e *Engine) awaitVacancy(ctx context.Context) {
 		case <-e.vacant:
 		case <-ctx.Done():
 		}
+	}
+	e.signalVacancy() // for any other caller that waits
+}
+
+func (e *Engine) signalVacancy() {
+	select {
+	case e.vacant <- struct{}{}:
+	default:
 	}
 }
 

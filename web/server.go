@@ -87,7 +87,8 @@ func (s *Server) Update(options Options, list ...Route) error {
 	return err
 }
 
-// Handler returns what to give to engine.Engine.Listen.
+// Handler returns what to give to engine.Engine.Listen. When that engine drains, the
+// server stops keeping connections alive, for good: so give it no other engine.
 func (s *Server) Handler() engine.Handler { return &s.opening }
 
 // Close ends the requests that net/http is serving. Upgraded and idle connections

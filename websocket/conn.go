@@ -38,8 +38,9 @@ type Handler interface {
 //
 //   - [engine.Blocked]: the peer takes no more output.
 //   - [engine.Drained]: the connection has stopped being Full.
-//   - [engine.Draining]: the engine is shutting down, and waits for this connection
-//     to Close. One that opens during a drain gets it straight after OnOpen.
+//   - [engine.Draining]: the engine is shutting down, and waits for a server's
+//     connection to Close. One whose handshake was under way gets it straight after
+//     OnOpen; one that is dialled later does not get it.
 type EventHandler interface {
 	Handler
 	OnEvent(c *Conn, event engine.Event)
