@@ -82,7 +82,7 @@ func TestAHandshakeWhoseClientHasGoneIsNotComputed(t *testing.T) {
 		r.native("sees a hang-up later than its peer can tell")
 		b := r.burst(10, time.Hour)
 		for _, p := range b.peers[4:9] {
-			p.Close()
+			r.must(p.CloseWrite()) // a Close sends nothing while another test's fork has a copy
 		}
 		r.outlast(brief)
 		order := b.served(r, 5)
