@@ -78,8 +78,8 @@ func NewDialer(url string, options DialOptions) (*Dialer, error) {
 }
 
 // Dial starts a connection on l, from that loop's goroutine. choose is given
-// the subprotocol that the server selected and returns the handler; if the dial
-// fails, failed is called instead.
+// the subprotocol that the server selected and returns the handler, or nil to give
+// up. Then, or if the dial fails, failed is called.
 func (d *Dialer) Dial(l *engine.Loop, choose func(subprotocol string) Handler, failed func(error)) {
 	h := &dialling{dialer: d, choose: choose, failed: failed}
 	transport := l.Dial(d.target.Address, h)
@@ -105,10 +105,19 @@ func (h *dialling) OnData(transport *engine.Conn, data []byte) int {
 	} else if err != nil {
 		transport.Abort(err)
 	} else if answer.Length > 0 {
-		transport.SetDeadline(0)
-		(&wire{handler: h.choose(string(answer.Protocol))}).open(transport, ws.Client, h.dialer.limits)
+		h.open(transport, string(answer.Protocol))
 	}
 	return answer.Length
+}
+
+func (h *dialling) open(transport *engine.Conn, subprotocol string) {
+	handler := h.choose(subprotocol)
+	if handler == nil {
+		transport.Abort(fmt.Errorf("there is no handler for the subprotocol %q", subprotocol))
+		return
+	}
+	transport.SetDeadline(0)
+	(&wire{handler: handler}).open(transport, ws.Client, h.dialer.limits)
 }
 
 func (h *dialling) OnEvent(transport *engine.Conn, event engine.Event) {
