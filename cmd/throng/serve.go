@@ -118,6 +118,7 @@ func (f *serveFlags) serve(cmd *cobra.Command, c *config.Config) (err error) {
 	defer stopLog()
 	ctx, cancel := context.WithCancel(cmd.Context())
 	defer cancel()
+	stopping := hearStops(ctx, stops, cancel, log)
 	admin.FollowMemoryLimit(ctx, log)
 	needs := doctor.Needs{Connections: c.Limits.Connections}
 	if len(c.Pools) > 0 {
@@ -137,12 +138,14 @@ func (f *serveFlags) serve(cmd *cobra.Command, c *config.Config) (err error) {
 		load = func() (*config.Config, error) { return c, nil }
 	}
 	var s service
-	if f.processes > 1 {
-		s, err = workers.Start(c, f.processes, log, out)
-	} else {
-		s, err = server.Start(c, log, extra...)
-	}
-	if errors.As(err, new(server.ConfigError)) {
+	if err := unlessHalted(ctx, func() (err error) {
+		if f.processes > 1 {
+			s, err = workers.Start(c, f.processes, log, out)
+		} else {
+			s, err = server.Start(c, log, extra...)
+		}
+		return err
+	}); errors.As(err, new(server.ConfigError)) {
 		return usageError{err}
 	} else if err != nil {
 		return err
@@ -151,23 +154,17 @@ func (f *serveFlags) serve(cmd *cobra.Command, c *config.Config) (err error) {
 		tour.Print(cmd.OutOrStdout(), s.(*server.Server))
 	}
 
-	var stop os.Signal
-	for stop == nil {
+	for {
 		select {
 		case <-reloads:
-			_ = s.Reload(load) // it logs the outcome
-		case stop = <-stops:
+			// It logs its own outcome.
+			if err := unlessHalted(ctx, func() error { return s.Reload(load) }); errors.Is(err, errHalted) {
+				return err
+			}
+		case <-stopping:
+			s.Shutdown(ctx)
+			log.Info("stopped")
+			return nil
 		}
 	}
-	log.Info("draining; a second signal stops at once", "signal", stop.String())
-	go func() {
-		select {
-		case <-stops:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	s.Shutdown(ctx)
-	log.Info("stopped")
-	return nil
 }

@@ -34,6 +34,8 @@ type child struct {
 	results chan error    // of orders to configure
 	ended   chan struct{} // closed once it is reaped
 
+	dismissed bool // it drains, to be replaced; only reloads use this
+
 	// Guarded by the parent's mu.
 	full    bool
 	retired func() // takes it off the admin port

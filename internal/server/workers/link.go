@@ -42,6 +42,7 @@ type message struct {
 
 	Config  *config.Config
 	Token   string
+	Parent  int  // its process id
 	First   bool // the whole server is starting, and may still refuse to
 	Crowded bool
 	Memory  int64

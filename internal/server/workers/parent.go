@@ -7,6 +7,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"os"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -149,7 +150,9 @@ func (p *Parent) configure(c *child, settings *config.Config, sockets []*socket,
 		fds = append(fds, s.fd)
 	}
 	// If this fails the worker ends, which is then the result.
-	_ = c.link.send(message{Verb: configure, Config: share(settings, c.number, p.n), Token: p.token, First: !p.begun, Memory: p.memory()}, fds...)
+	_ = c.link.send(message{
+		Verb: configure, Config: share(settings, c.number, p.n), Token: p.token, Parent: os.Getpid(), First: !p.begun, Memory: p.memory(),
+	}, fds...)
 	ctx, cancel := context.WithTimeout(p.ctx, limit)
 	defer cancel()
 	return c.result(ctx)

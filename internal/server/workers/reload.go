@@ -5,6 +5,7 @@ package workers
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -48,6 +49,7 @@ func (p *Parent) reload(c *config.Config) error {
 			// Its restart takes the new configuration, so that workers never differ for long.
 			if err := p.configure(child, c, sockets, reloadTimeout); err != nil {
 				p.log.Error("a worker could not follow the reload, and is replaced", "worker", child.number, "cause", err)
+				child.dismissed = true
 				_ = child.link.send(message{Verb: drain}) // a failure ends it too
 			}
 		})
@@ -65,7 +67,7 @@ func (p *Parent) reload(c *config.Config) error {
 
 // tryOnOne has one worker change, which it does wholly or not at all, and returns the others.
 func (p *Parent) tryOnOne(c *config.Config, sockets []*socket) (rest []*child, err error) {
-	rest = p.children()
+	rest = slices.DeleteFunc(p.children(), func(c *child) bool { return c.dismissed })
 	if len(rest) == 0 {
 		// They may be failing on the very files that this configuration replaces.
 		return nil, server.Check(c)

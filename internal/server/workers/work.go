@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"os/signal"
@@ -19,12 +20,17 @@ import (
 	"throng/internal/server"
 )
 
-// linkDescriptor is the first of exec.Cmd's ExtraFiles.
-const linkDescriptor = 3
+const (
+	// linkDescriptor is the first of exec.Cmd's ExtraFiles.
+	linkDescriptor = 3
+	// parentLook is how often a worker that reads no orders checks that its parent lives.
+	parentLook = 100 * time.Millisecond
+)
 
 // A worker is the server in this process, as its parent directs it.
 type worker struct {
 	link    *link
+	log     *slog.Logger
 	server  *server.Server
 	door    *door
 	room    room
@@ -51,16 +57,41 @@ func Work() error {
 	debug.SetMemoryLimit(first.Memory)
 	log, stopLog := server.NewLogger(first.Config.Log, os.Stderr)
 	defer stopLog()
-	w.server, err = server.StartWorker(first.Config, log.With("worker", number), server.Worker{Socket: w.socket, Admin: w.door, Token: first.Token})
-	if err == nil && first.First {
+	w.log = log.With("worker", number)
+	if w.configure(first, w.start) {
+		w.obey()
+	}
+	return nil
+}
+
+func (w *worker) start(order message) (err error) {
+	w.server, err = server.StartWorker(order.Config, w.log, server.Worker{Socket: w.socket, Admin: w.door, Token: order.Token})
+	if err == nil && order.First {
 		if err = w.server.CheckLists(); err != nil {
 			w.server.Close()
 		}
 	}
-	if w.report(err); err == nil {
-		w.obey()
+	return err
+}
+
+func (w *worker) change(order message) error { return w.server.Change(order.Config) }
+
+// configure carries out such an order, and answers it. A store or a file may keep that waiting
+// for minutes, in which an orphan would hold the ports against the next server.
+func (w *worker) configure(order message, apply func(message) error) (applied bool) {
+	result := make(chan error, 1)
+	go func() { result <- apply(order) }()
+	for tick := time.Tick(parentLook); ; {
+		select {
+		case err := <-result:
+			w.report(err)
+			return err == nil
+		case <-tick:
+			if os.Getppid() != order.Parent {
+				os.Exit(1) // closing the server would wait too
+			}
+		}
 	}
-	return nil
 }
 
 func (w *worker) next() (order message, err error) {
@@ -75,6 +106,14 @@ func (w *worker) obey() {
 	defer running.Wait()
 	defer cancel()
 	running.Go(func() { w.room.watch(ctx, w.server.Engine(), w.link) })
+	// One that is being replaced is told again when the whole server stops.
+	beginDrain := sync.OnceFunc(func() {
+		w.room.change(func() { w.room.leaving = true })
+		running.Go(func() {
+			w.server.Shutdown(ctx)
+			_ = w.link.conn.SetReadDeadline(time.Now()) // ends the wait for orders
+		})
+	})
 	for {
 		order, err := w.next()
 		if err != nil {
@@ -82,18 +121,14 @@ func (w *worker) obey() {
 		}
 		switch order.Verb {
 		case configure:
-			w.report(w.server.Change(order.Config))
+			w.configure(order, w.change)
 		case answer:
 			w.door.admit(w.sockets)
 		case adjust:
 			w.room.change(func() { w.room.crowded = order.Crowded })
 			debug.SetMemoryLimit(order.Memory)
 		case drain:
-			w.room.change(func() { w.room.leaving = true })
-			running.Go(func() {
-				w.server.Shutdown(ctx)
-				_ = w.link.conn.SetReadDeadline(time.Now()) // ends the wait for orders
-			})
+			beginDrain()
 		case halt:
 			return
 		}
@@ -124,43 +159,3 @@ func (w *worker) report(err error) {
 	}
 	_ = w.link.send(m) // a failure ends the wait for orders too
 }
-
-// A door is the listener of a worker's admin port. Only the parent can reach it, since its
-// connections come over the link.
-type door struct {
-	conns  chan net.Conn
-	closed chan struct{}
-	once   sync.Once
-}
-
-func newDoor() *door { return &door{conns: make(chan net.Conn), closed: make(chan struct{})} }
-
-func (d *door) admit(sockets []*os.File) {
-	for _, s := range sockets {
-		conn, err := net.FileConn(s)
-		if s.Close(); err != nil {
-			continue // the parent sees it close
-		}
-		select {
-		case d.conns <- conn:
-		case <-d.closed:
-			conn.Close()
-		}
-	}
-}
-
-func (d *door) Accept() (net.Conn, error) {
-	select {
-	case conn := <-d.conns:
-		return conn, nil
-	case <-d.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (d *door) Close() error {
-	d.once.Do(func() { close(d.closed) })
-	return nil
-}
-
-func (*door) Addr() net.Addr { return &net.TCPAddr{} }

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"throng/internal/testenv"
+)
+
+// holdUp leaves a server in its start or in a reload, reading a certificate that never comes.
+// reading reports whether some process still does.
+func holdUp(t *testing.T, processes string, reload bool) (s *serving, reading func() bool) {
+	pipe := filepath.Join(t.TempDir(), "pipe")
+	if err := unix.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	slow := fmt.Sprintf("%slistener = [{address = '127.0.0.1:0', tls = {cert = %q, key = %[2]q}}]", echoRoute, pipe)
+	args := []string{"--processes", processes, "--listen", "127.0.0.1:0", "--admin", "off"}
+	if reload {
+		s = startServe(t, echoRoute, args...)
+		s.address()
+		(&family{serving: s}).rewrite(slow)
+		s.signal(syscall.SIGHUP)
+	} else {
+		s = startServe(t, slow, args...)
+	}
+	var writer *os.File
+	testenv.Eventually(t, "the certificate to be opened", func() bool {
+		writer, _ = os.OpenFile(pipe, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+		return writer != nil
+	})
+	t.Cleanup(func() { writer.Close() })
+	return s, func() bool {
+		_, err := writer.WriteString("\n")
+		return err == nil
+	}
+}
+
+func TestASecondSignalEndsAStartOrReloadThatIsHeldUp(t *testing.T) {
+	for _, processes := range []string{"1", "2"} {
+		for _, reload := range []bool{false, true} {
+			t.Run(fmt.Sprintf("processes=%s,reload=%t", processes, reload), func(t *testing.T) {
+				t.Parallel()
+				s, reading := holdUp(t, processes, reload)
+				s.signal(os.Interrupt)
+				s.await("stderr", "a second signal stops")
+				s.signal(os.Interrupt)
+				s.expectExit(1)
+				testenv.Eventually(t, "no worker to be left", func() bool { return !reading() })
+			})
+		}
+	}
+}
+
+func TestAWorkerThatCannotFollowAReloadDrainsUndisturbed(t *testing.T) {
+	t.Parallel()
+	const file = echoRoute + "limits = {connections = 3, drain = '1m'}\n"
+	f := startFamily(t, file)
+	clients := f.open(3, "/")
+	// The last to start is never the one that tries a change first.
+	unlucky, _ := strconv.Atoi(f.await("stderr", `(?s).*has started" worker=[23] pid=(\d+)\n`))
+	f.must(unix.Prlimit(unlucky, unix.RLIMIT_NOFILE, &unix.Rlimit{}, nil))
+	f.rewrite(file + "listener = [{address = '127.0.0.1:1'}, {address = '127.0.0.1:0', service = 'echo'}]")
+	for reloads := 1; reloads <= 2; reloads++ {
+		f.signal(syscall.SIGHUP)
+		f.await("stderr", fmt.Sprintf(`(?s)(msg=reloaded.*){%d}`, reloads))
+	}
+	f.await("stderr", "could not follow the reload")
+	if n := strings.Count(f.log(), "could not follow the reload"); n != 1 {
+		t.Errorf("it was dismissed %d times", n)
+	}
+	f.signal(syscall.SIGTERM)
+	f.await("stderr", "a second signal stops")
+	for _, c := range clients {
+		c.Quiet(100 * time.Millisecond)
+		echoes(c)
+	}
+}
