@@ -1,8 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -39,18 +39,9 @@ func newReportCommand() *cobra.Command {
 					return usageError{fmt.Errorf("--html would overwrite the run in %s: name another file", html)}
 				}
 			}
-			if html != "" {
-				var page bytes.Buffer
-				if err := report.WriteHTML(&page, runs...); err != nil {
-					return err
-				}
-				if html == "-" {
-					_, err := page.WriteTo(cmd.OutOrStdout())
-					return err
-				}
-				if err := os.WriteFile(html, page.Bytes(), 0o666); err != nil {
-					return err
-				}
+			page := func(w io.Writer) error { return report.WriteHTML(w, runs...) }
+			if err := writeOutput(html, cmd.OutOrStdout(), page); err != nil || html == "-" {
+				return err
 			}
 			_, err := fmt.Fprint(cmd.OutOrStdout(), report.Compare(runs))
 			return err
