@@ -11,6 +11,7 @@ import (
 
 	"throng/internal/auction/rules"
 	"throng/internal/auction/store"
+	"throng/internal/testenv"
 )
 
 // fill stores a lot on which two bidders take turns, and then the second's bids from voidFrom on are voided.
@@ -75,6 +76,7 @@ func TestALongLogIsExportedAndBackedUpWhole(t *testing.T) {
 
 // It is not parallel, since it measures the heap.
 func TestAnExportHoldsOnlyAPageOfALog(t *testing.T) {
+	testenv.SkipIfRace(t, "it is slow under the detector, which sees the same code in the test above")
 	const bids, most = 40_000, 4 << 20 // they take 12 MB as stored
 	heap := func() int64 {
 		var stats runtime.MemStats

@@ -11,12 +11,12 @@ import (
 	"flag"
 	"fmt"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"throng/internal/testenv"
 	"throng/internal/testenv/throngtest"
 	"throng/internal/wstest"
 )
@@ -51,9 +51,7 @@ func TestTheBinary(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux caps and reports a process's memory in this way")
 	}
-	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("the server is a separate, plain build, in which the detector would see nothing")
-	}
+	testenv.SkipIfRace(t, "the server is a separate, plain build, in which the detector would see nothing")
 	program, err := throngtest.Build(t.TempDir())
 	if err != nil {
 		t.Fatal(err)

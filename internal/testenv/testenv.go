@@ -3,6 +3,8 @@ package testenv
 
 import (
 	"os"
+	"runtime/debug"
+	"slices"
 	"testing"
 	"time"
 )
@@ -30,6 +32,14 @@ func Missing(t testing.TB, what string) {
 		t.Fatalf("missing: %s", what)
 	}
 	t.Skipf("missing: %s", what)
+}
+
+// SkipIfRace skips a test under the race detector, for the reason given.
+func SkipIfRace(t testing.TB, why string) {
+	t.Helper()
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip(why)
+	}
 }
 
 // OpenDescriptors counts this process's open file descriptors. A test that compares two counts

@@ -20,6 +20,7 @@ import (
 	"throng/internal/auction/catalogue"
 	"throng/internal/auction/money"
 	"throng/internal/auction/rules"
+	"throng/internal/testenv"
 )
 
 var limits = catalogue.Limits{Lots: 100_000, Bytes: 64 << 20}
@@ -241,6 +242,7 @@ func TestLimits(t *testing.T) {
 }
 
 func TestALargeFileIsNotCopiedOverAndOver(t *testing.T) {
+	testenv.SkipIfRace(t, "the same code allocates far more under the detector")
 	var text strings.Builder
 	text.WriteString("lot,title,start,ends_at,description\r\n")
 	for i := range 500 {
