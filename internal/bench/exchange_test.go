@@ -191,6 +191,8 @@ func TestMemoryDoesNotGrowWithMessages(t *testing.T) {
 			if len(readings) > 2 && sent-readings[1].sent >= 200_000 {
 				interrupt()
 			}
+		} else if p.Phase == Draining {
+			interrupt() // a slow machine sent fewer, and no reply will come
 		}
 	}})
 	if len(readings) < 3 {
