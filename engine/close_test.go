@@ -118,7 +118,7 @@ func TestCloseWaitsForAPeerThatIsStillReading(t *testing.T) {
 		r.must(p.SetReadBuffer(16 << 10))
 		rest := noise(120 << 10) // the kernel takes it all, but cannot pass it on
 		s.do(func(c *engine.Conn) { say(rest)(c); c.Close() })
-		keepUp(func() {
+		r.keepUp(func() {
 			p.send("a closed socket would answer this with a reset")
 			p.expect(rest[:256])
 			rest = rest[256:]

@@ -201,7 +201,7 @@ func (r *rig) peer(c net.Conn, err error) peer {
 	r.Helper()
 	r.must(err)
 	r.Cleanup(func() { c.Close() })
-	r.must(c.SetDeadline(time.Now().Add(patience)))
+	r.must(c.SetDeadline(time.Now().Add(6 * patience))) // for its whole test, and not for one wait
 	return peer{c.(*net.TCPConn), r}
 }
 

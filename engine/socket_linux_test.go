@@ -123,7 +123,7 @@ func TestAReaderTooSlowToWakeTheLoopIsNotStalled(t *testing.T) {
 		p := r.peer(dialer.Dial("tcp", r.serve(s)))
 		s.await(engine.Opened)
 		rest := s.clog()
-		keepUp(func() {
+		r.keepUp(func() {
 			p.expect(rest[:512])
 			rest = rest[512:]
 		})

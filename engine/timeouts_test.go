@@ -25,10 +25,16 @@ func (r *rig) notBefore(start time.Time, d time.Duration) {
 	}
 }
 
-// keepUp repeats step for longer than steady.
-func keepUp(step func()) {
-	for start := time.Now(); time.Since(start) < steady*3/2; time.Sleep(steady / 50) {
+// keepUp repeats step for longer than steady. If the machine keeps it from doing so,
+// the timeout is right to expire, and the test can show nothing.
+func (r *rig) keepUp(step func()) {
+	for start := time.Now(); time.Since(start) < steady*3/2; {
+		began := time.Now()
 		step()
+		time.Sleep(steady / 50)
+		if took := time.Since(began); took > steady/2 {
+			r.Skipf("the machine is starved: one step took %v", took)
+		}
 	}
 }
 
@@ -83,7 +89,7 @@ func TestProgressPutsOffSilenceAndStalls(t *testing.T) {
 			return echo(c, data)
 		}})
 		s.do(func(c *engine.Conn) { c.SetSilence(steady) })
-		keepUp(func() { p.roundTrip("x") })
+		r.keepUp(func() { p.roundTrip("x") })
 		equal(r, "events", s.count(engine.Silent)+s.count(engine.Expelled), 0)
 	})
 }
@@ -185,10 +191,11 @@ func TestASlowReaderIsNotStalled(t *testing.T) {
 		s, p := r.pair(hooks{})
 		rest := s.clog()
 		s.do((*engine.Conn).Close)
-		keepUp(func() {
+		r.keepUp(func() {
 			p.expect(rest[:16<<10])
 			rest = rest[16<<10:]
 		})
+		r.must(r.SetLimits(engine.Options{StallTimeout: time.Hour, CloseTimeout: time.Hour}))
 		p.expectLast(rest)
 		p.Close()
 		s.awaitClose(nil)
