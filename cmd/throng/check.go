@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +22,9 @@ func newCheckCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, err := config.Load(file)
+			if errors.Is(err, fs.ErrNotExist) && !cmd.Flags().Changed("config") {
+				err = fmt.Errorf("%w; name the file to check with --config", err)
+			}
 			if err == nil {
 				err = server.Check(c)
 			}

@@ -47,8 +47,8 @@ func TestThreeGatewaysKeepOneCapacityWhenOneIsKilled(t *testing.T) {
 	t.Parallel()
 	const capacity, clients = 50, 500
 	redis, backend := redistest.Start(t), servertest.NewBackend(t, servertest.Echo)
-	file := fmt.Sprintf("redis = %q\n[[route]]\npath = '/stt'\nservice = 'gateway'\npool = 'stt'\n[[pool]]\nname = 'stt'\n%s\n",
-		redis.URL(), servertest.Backends(capacity, backend.URL))
+	file := fmt.Sprintf("[[route]]\npath = '/stt'\nservice = 'gateway'\npool = 'stt'\n[[pool]]\nname = 'stt'\n%s\n",
+		servertest.Backends(capacity, backend.URL))
 	ctx, cancel := context.WithCancel(t.Context())
 	var c crowd
 	var running sync.WaitGroup
@@ -56,7 +56,7 @@ func TestThreeGatewaysKeepOneCapacityWhenOneIsKilled(t *testing.T) {
 	defer cancel()
 	var gateways [3]*serving
 	for i := range gateways {
-		gateways[i] = startServe(t, file, "--listen", "127.0.0.1:0", "--admin", "off")
+		gateways[i] = startServe(t, file, "--listen", "127.0.0.1:0", "--admin", "off", "--redis", redis.URL())
 		c.gateways[i] = gateways[i].address()
 	}
 	for range clients {

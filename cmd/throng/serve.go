@@ -27,10 +27,10 @@ var errNothingToServe = errors.New(`there is no throng.toml here. Start in one o
   throng serve --config FILE                   anything else`)
 
 type serveFlags struct {
-	file, listen, admin, data, engine string
-	backends                          []string
-	processes                         int
-	demo                              bool
+	file, listen, admin, data, engine, redis string
+	backends                                 []string
+	processes                                int
+	demo                                     bool
 }
 
 // A service is a server in this process, or the parent of several.
@@ -70,6 +70,7 @@ func newServeCommand() *cobra.Command {
 	flags.StringVar(&f.admin, "admin", "", "the admin port's `address`, or off (default 127.0.0.1:9090)")
 	flags.StringVar(&f.data, "data", "", "the `folder` for stored state (default throng-data)")
 	flags.StringVar(&f.engine, "engine", "", "the engine's `kind`: auto, uring, epoll or portable (default auto)")
+	flags.StringVar(&f.redis, "redis", "", "share capacities, backends and lots through the Redis or Valkey at this `URL`")
 	flags.IntVar(&f.processes, "processes", 1, "the `number` of worker processes, for more connections than one may open")
 	cmd.MarkFlagsMutuallyExclusive("config", "backend", "demo")
 	return cmd
@@ -101,7 +102,7 @@ func (f *serveFlags) config() (c *config.Config, err error) {
 		first := slices.IndexFunc(c.Listeners, func(l config.Listener) bool { return l.Service == "" })
 		c.Listeners[max(first, 0)].Address = f.listen
 	}
-	for field, flag := range map[*string]string{&c.Admin.Listen: f.admin, &c.Data: f.data, &c.Engine.Kind: f.engine} {
+	for field, flag := range map[*string]string{&c.Admin.Listen: f.admin, &c.Data: f.data, &c.Engine.Kind: f.engine, &c.Redis: f.redis} {
 		if flag != "" {
 			*field = flag
 		}
