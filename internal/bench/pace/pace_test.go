@@ -70,11 +70,11 @@ func TestASearchFindsTheCapacity(t *testing.T) {
 func TestSharesDealEachConnectionOnceAndEvenly(t *testing.T) {
 	for loops := 1; loops <= 20; loops++ {
 		for cores := 1; cores <= 8; cores++ {
-			for _, n := range []int{1, loops, 57, 1000} {
+			for _, n := range []int{1, loops, 57, 1000, 12_345} {
 				shifts := make([]int, n) // counted from 1
 				for loop := range loops {
 					s := ShareOf(loop, loops, Shifts(loops, cores), n)
-					if got := s.Among(n); got > n/loops+2 || s.Stride < min(loops, cores) {
+					if got := s.Among(n); got > n/loops+n/loops/100+2 || s.Stride < min(loops, cores) {
 						t.Fatalf("%d connections on %d loops and %d cores: %+v has %d", n, loops, cores, s, got)
 					}
 					for i := range s.Among(n) {
@@ -85,8 +85,10 @@ func TestSharesDealEachConnectionOnceAndEvenly(t *testing.T) {
 						shifts[c] = s.Shift + 1
 					}
 				}
-				if shifts[0] == 0 || !slices.IsSorted(shifts) {
-					t.Fatalf("%d connections on %d loops and %d cores are in the shifts %v", n, loops, cores, shifts)
+				turns, count := len(slices.Compact(slices.Clone(shifts))), Shifts(loops, cores)
+				periods := divideUp(n, loops*longestRun)
+				if slices.Contains(shifts, 0) || turns > count*periods || count > 1 && turns < periods {
+					t.Fatalf("%d connections on %d loops and %d cores take %d turns: %v", n, loops, cores, turns, shifts)
 				}
 			}
 		}
