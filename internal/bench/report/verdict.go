@@ -13,7 +13,7 @@ import (
 func Judge(r *Result) Verdict {
 	for _, rule := range []func(*Result) *Verdict{
 		clientRanOut, searchEnded, connectsDropped, tcpMemoryRanOut, auctionFailed, clientKeptItWaiting, serverFailed, streamsUnfinished,
-		clientFellBehind, packetsLost, serverFellBehind, closedLoop, serverWasSlow,
+		clientFellBehind, packetsLost, streamsTrailed, serverFellBehind, closedLoop, serverWasSlow,
 	} {
 		if v := rule(r); v != nil {
 			if v.Limit != LimitKernel && r.listenQueueOverflowed() {

@@ -37,7 +37,7 @@ func serverFailed(r *Result) *Verdict {
 	case CauseConnectTimeout:
 		return verdict(LimitServer, "Check the address and any firewall, and lower --connect-rate.", "The server's host did not answer %s in time.", connections)
 	case CauseHandshakeTimeout:
-		return verdict(LimitServer, "Check that it speaks this protocol and has file descriptors left, and lower --connect-rate.",
+		return verdict(LimitServer, "A gateway makes clients beyond its capacity wait. Otherwise check that it speaks this protocol and has file descriptors left, and lower --connect-rate.",
 			"The server left %s waiting for a handshake.", connections)
 	case CauseCertificate:
 		return verdict(LimitServer, "Give its authority's certificate with --ca FILE and use a name that it covers, or skip the check with --insecure.",
@@ -56,7 +56,9 @@ func serverFailed(r *Result) *Verdict {
 		if status, ok := strings.CutPrefix(string(cause), statusPrefix); ok {
 			if status == "408" {
 				log = "It tired of waiting for a request. Over HTTP, --prime sends one as each connection opens."
-			} else if strings.HasPrefix(status, "3") || strings.HasPrefix(status, "4") && status != "429" {
+			} else if status == "429" {
+				log = "Raise the server's rate limit for this client, or lower --connect-rate and --rate."
+			} else if strings.HasPrefix(status, "3") || strings.HasPrefix(status, "4") {
 				log = "Check the URL's path and the headers (--header)."
 			}
 			return verdict(LimitServer, log, "The server answered %s with HTTP status %s.", counted(n, "request"), status)
@@ -89,6 +91,15 @@ func streamsUnfinished(r *Result) *Verdict {
 		remedy = "Check that --stream-close and --stream-until are what the server expects and says, or raise --timeout. " + remedy
 	}
 	return verdict(LimitServer, remedy, "%s of %s had no last reply within --timeout of the audio's end.", count(n), counted(n+r.Stream.Sessions, "stream"))
+}
+
+// streamsTrailed goes by half of the audio's length, since a server that keeps up has only its end left to do.
+func streamsTrailed(r *Result) *Verdict {
+	if s := r.Stream; s != nil && s.LastReply.P50 > max(s.AudioSeconds*1000/2, slowMax) {
+		return verdict(LimitServer, serverRemedy(r), "The server was slower than real time: its last reply came %s after the end of %s of audio, in the median.",
+			duration(s.LastReply.P50), duration(s.AudioSeconds*1000))
+	}
+	return nil
 }
 
 func serverFellBehind(r *Result) *Verdict {

@@ -26,6 +26,11 @@ func TestVerdict(t *testing.T) {
 		{"healthy", func(*Result) {}, "p99<10ms", LimitNone, "answered 5,000/s"},
 		{"idle", func(r *Result) { closed(r); r.Settings.Idle, r.Received = true, 0 }, "", LimitNone, "1,000 connections stayed open"},
 		{"streams", func(r *Result) { closed(r); r.Stream = &Stream{Sessions: 4} }, "", LimitNone, "4 streams"},
+		{"streams that trail", func(r *Result) {
+			closed(r)
+			r.Stream = &Stream{Sessions: 4, AudioSeconds: 3, LastReply: Latency{P50: 8540}}
+		}, "", LimitServer, "slower than real time"},
+		{"rate limit", func(r *Result) { r.Errors[CauseStatus(429)] = 1 }, "", LimitServer, "rate limit"},
 		{"no counters", func(r *Result) { r.Kernel = nil }, "", LimitNone, "answered"},
 		{"one message a second", func(r *Result) { r.Settings.Rate, r.Seconds, r.Rate = 1, 2.5, 0.8 }, "", LimitNone, "0.8/s"},
 		{"a far server", func(r *Result) { r.Latency = Latency{Min: 150, P99: 180, Max: 600} }, "", LimitNone, "180 ms"},
