@@ -20,6 +20,11 @@ func ThrongNoGather() Peer {
 	return Throng().variant("gather 0s", func(l *Launch) { l.Files["throng.toml"] += "[engine]\ngather = \"0s\"\n" })
 }
 
+// ThrongRarePings pings no client that speaks once a minute.
+func ThrongRarePings() Peer {
+	return Throng().variant("ping_after 5m", func(l *Launch) { l.Files["throng.toml"] += "[limits]\nping_after = \"5m\"\n" })
+}
+
 // Generator is the program that makes the load. It is a copy of the server:
 // pages shared with it would be left out of the server's PSS.
 func Generator(home string) string { return filepath.Join(home, "generator") }

@@ -17,8 +17,10 @@ var (
 const httpCrowd = 100_000
 
 // million sends a message on each connection every 60 s.
-func million() Scenario {
-	return hold("million", "ws", 1_000_000, 16_667, 5*time.Minute, 1e9)
+func million(name string, server peer.Peer) Scenario {
+	s := hold(name, "ws", 1_000_000, 16_667, 5*time.Minute, 1e9)
+	s.Main = []peer.Peer{server}
+	return s
 }
 
 func httpHold() Scenario {
@@ -37,7 +39,7 @@ func hold(name, scheme string, n, perSecond int, duration time.Duration, memory 
 			},
 		},
 		Main:   []peer.Peer{peer.Throng()},
-		Rounds: 1, Duration: duration, Overhead: 2*time.Second + connecting(n)*3/2, Isolated: true, Long: true,
+		Rounds: 1, Duration: duration, Overhead: 2*time.Second + connecting(n)*3, Isolated: true, Long: true,
 		Measure: func(t *rig.Trial) (sheet.Figures, error) {
 			if err := t.SizeTCPTable(2 * t.Scale(n)); err != nil {
 				return nil, err

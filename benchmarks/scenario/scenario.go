@@ -21,7 +21,8 @@ func All() []Scenario {
 		auctionWatchers(), auctionArrivals(100), auctionArrivals(bidders),
 		httpEcho("http-1k", 1000), httpEcho("http-10k", 10_000), httpIdle(), http2("http2-clear", "http"), http2("http2-tls", "https"),
 		lines("lines-10k", peer.Lines, 10_000, 3), lines("lines-30k", peer.Lines, 30_000, 1), lines("sha256-30k", peer.SHA256, 30_000, 1),
-		linesDense(), loneLine(), oneASecond(), httpPeak(), httpHold(), million(),
+		linesDense(), loneLine(), oneASecond(), httpPeak(), httpHold(),
+		million("million", peer.Throng()), million("million-rare-pings", peer.ThrongRarePings()),
 	}
 }
 
