@@ -48,9 +48,6 @@ func (s *Server) startAuction(c *config.Config) error {
 	if a.Folder == "" {
 		options.Redis = s.redis
 	}
-	if options.Redis == nil && a.Replicas > 0 {
-		return ConfigError{errors.New("auction.replicas needs the lots to be in Redis; set redis, and remove auction.folder")}
-	}
 	for _, step := range a.Steps {
 		options.Steps = append(options.Steps, rules.Step{From: int64(step.From), Step: int64(step.Step)})
 	}
