@@ -19,7 +19,7 @@ const httpCrowd = 100_000
 // million sends a message on each connection every 60 s.
 func million(name string, server peer.Peer) Scenario {
 	s := hold(name, "ws", 1_000_000, 16_667, 5*time.Minute, 1e9)
-	s.Main = []peer.Peer{server}
+	s.Main, s.Variant = []peer.Peer{server}, server.Name
 	return s
 }
 

@@ -28,7 +28,7 @@ func TestEveryScenarioCanBeShownAndJudged(t *testing.T) {
 			return slices.ContainsFunc(s.Main, func(p peer.Peer) bool { return p.Name == name })
 		}
 		for _, target := range s.Targets {
-			if !slices.Contains(s.Columns, target.Figure) || !has("throng") || (target.Relative && !has(s.Reference)) {
+			if !slices.Contains(s.Columns, target.Figure) || !has(s.Subject()) || (target.Relative && !has(s.Reference)) {
 				t.Errorf("%s: the target on %s lacks its column or its rows", s.Name, target.Figure.Label)
 			}
 		}

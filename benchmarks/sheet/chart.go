@@ -53,7 +53,7 @@ func panel(b *strings.Builder, r Record, f Figure, y int) int {
 		if bar.value > 0 {
 			width = max(width, barsWidth*bar.value/longest)
 		}
-		if strings.HasPrefix(bar.peer, subject) {
+		if strings.HasPrefix(bar.peer, product) {
 			colour = "#1f6feb"
 		}
 		fmt.Fprintf(b, `<text x="%d" y="%d" text-anchor="end">%s</text>`, barsLeft-8, y+13, html.EscapeString(bar.peer))

@@ -56,6 +56,8 @@ type Layout struct {
 	Name    string
 	Columns []Figure
 	Charts  []Figure
+	// Variant is the row that targets are about, if not plain throng.
+	Variant string
 	// Reference is the peer that ratios are taken to.
 	Reference string
 	Targets   []Target

@@ -56,7 +56,7 @@ func Publish(layouts []Layout, results, docs string) error {
 // publish writes the chart, and returns the text of the layout's region.
 func (l Layout) publish(r Record, docs string) (string, error) {
 	text := fmt.Sprintf("`%s`, on %s.", r.Command, r.Started.Format(time.DateOnly))
-	if runs := r.row(subject).Runs; len(runs) > 0 && runs[0].Load != "" {
+	if runs := r.row(l.Subject()).Runs; len(runs) > 0 && runs[0].Load != "" {
 		text += fmt.Sprintf(" Load: `%s`.", runs[0].Load)
 	}
 	text += "\n\n" + l.Table(r)

@@ -55,7 +55,7 @@ func TestNoTargetIsMetWithoutEvidence(t *testing.T) {
 		_, record := sample()
 		spoil(&record)
 		for _, target := range []Target{Relative(cpu, AtMost, 1), Relative(cpu, Above, 0.1)} {
-			if target.judge(record, "rival") == "Met" {
+			if target.judge(record, Layout{Reference: "rival"}) == "Met" {
 				t.Errorf("%s: met with %s", target.describe("rival"), name)
 			}
 		}

@@ -25,7 +25,7 @@ func (l Layout) Table(r Record) string {
 		b.WriteString("\n")
 	}
 	for _, t := range l.Targets {
-		fmt.Fprintf(&b, "- %s: %s.\n", t.judge(r, l.Reference), t.describe(l.Reference))
+		fmt.Fprintf(&b, "- %s: %s.\n", t.judge(r, l), t.describe(l.Reference))
 	}
 	return b.String()
 }

@@ -1,9 +1,14 @@
 package sheet
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
-// subject is the row that targets are about.
-const subject = "throng"
+const product = "throng"
+
+// Subject is the row that targets are about.
+func (l Layout) Subject() string { return cmp.Or(l.Variant, product) }
 
 // A Bound is how a figure must compare with its limit.
 type Bound string
@@ -37,11 +42,11 @@ func (t Target) describe(reference string) string {
 	return fmt.Sprintf("%s %s %s", t.Figure.Label, t.Bound, t.Figure.Unit.spell(t.Limit))
 }
 
-func (t Target) judge(r Record, reference string) string {
-	row := r.row(subject)
+func (t Target) judge(r Record, l Layout) string {
+	row := r.row(l.Subject())
 	value, ok := row.value(t.Figure)
 	if t.Relative {
-		value, ok = row.ratio(t.Figure, r.row(reference))
+		value, ok = row.ratio(t.Figure, r.row(l.Reference))
 	}
 	met := map[Bound]bool{AtMost: value <= t.Limit, Below: value < t.Limit, AtLeast: value >= t.Limit, Above: value > t.Limit}
 	switch {

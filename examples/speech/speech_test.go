@@ -13,12 +13,15 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"throng/internal/testenv"
 )
 
 const patience = time.Minute
 
 func environment(t *testing.T) (python, wav string) {
 	t.Helper()
+	testenv.SkipIfRace(t, "the gateway is a separate binary, which the detector does not see")
 	python, wav = os.Getenv("THRONG_SPEECH_PYTHON"), os.Getenv("THRONG_SPEECH_WAV")
 	if python == "" || wav == "" {
 		const need = "set THRONG_SPEECH_PYTHON to a Python with requirements.txt installed, and THRONG_SPEECH_WAV to a recording; see README.md"
